@@ -21,10 +21,10 @@ class Failure:
 
 def handle_failures(app: FastAPI) -> None:
     for kind in (HTTPException, RequestValidationError, LapelError):
-        app.add_exception_handler(kind, _respond)
+        app.add_exception_handler(kind, failure_response)
 
 
-def _respond(request: Request, error: Exception) -> Response:
+def failure_response(request: Request, error: Exception) -> Response:
     failure = _failure(error)
     if "text/html" in request.headers.get("accept", "") and "/api/" not in request.url.path:
         page = render("failure", failure.status, failure=failure)

@@ -30,6 +30,7 @@ from lapel_web import Account, login_url
 from lapel_web.auth.login_links import password_url
 from lapel_web.auth.session_tokens import Purpose
 from lapel_web.logins import BaseLogins
+from lapel_web.server.idempotency import SharedReceipts
 
 __all__ = ["KEY_FILE_VARIABLE", "PASSPHRASE_VARIABLE", "Directory", "Usage"]
 
@@ -74,6 +75,7 @@ class Directory(BaseLogins):
         self._storage = open_storage(self.data, database)
         self.database = self._storage.directory
         super().__init__(self.database, clock)
+        self.form_receipts = SharedReceipts(self.database, clock)
         self.hubs = Hubs(self.database, self.session_tokens, self._storage, clock)
         self.tokens = Tokens(self.database)
         self.grants = Grants(self.database, clock)

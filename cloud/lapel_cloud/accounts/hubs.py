@@ -98,7 +98,7 @@ class Hubs:
             sql = "INSERT INTO wrong_codes (address, at) VALUES (?, ?)"
             self._database.run(sql, address, micros(now))
         raise WrongCodeError(
-            "That pairing code is wrong, used or expired: get another with `lapel cloud invite`"
+            "That pairing code is wrong, used or expired: get another on the cloud's Devices page"
         )
 
     def proven(self, proof: Proof, purpose: str) -> PairedHub:

@@ -200,6 +200,7 @@ def _web_app(
             metrics_router(directory, broker_service.worker, ready, accounts=True),
         ],
         rate_limit=RateLimit(rate_limit),
+        receipts=directory.form_receipts,
         ready=ready,
     )
     if public is None:

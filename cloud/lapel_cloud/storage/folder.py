@@ -26,7 +26,7 @@ PASSPHRASE_VARIABLE = "LAPEL_CLOUD_PASSPHRASE"
 SQL = Path(__file__).parent.parent / "schema"
 SCHEMA = {
     3: [SQL / "accounts.sql", SQL / "logins.sql", SQL / "alerts.sql"],
-    4: [SQL / "hub_names.sql", SQL / "oauth.sql", SQL / "reads.sql"],
+    4: [SQL / f"{topic}.sql" for topic in ("hub_names", "oauth", "reads", "form_receipts")],
 }
 
 _HAS_REPLICA = "has replica "

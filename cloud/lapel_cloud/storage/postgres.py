@@ -14,7 +14,7 @@ from lapel_cloud.storage.folder import KEY_FILE_VARIABLE, KEY_NAME, SQL, cloud_k
 
 SCHEMA = {
     1: [SQL / "postgres.sql"],
-    2: [SQL / "postgres_hub_names.sql", SQL / "postgres_oauth.sql", SQL / "postgres_reads.sql"],
+    2: [SQL / f"postgres_{name}.sql" for name in ("hub_names", "oauth", "reads", "form_receipts")],
 }
 KEY_CHECK = "key_check"
 HALF_MOVED = "half_moved"

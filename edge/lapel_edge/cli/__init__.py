@@ -44,6 +44,10 @@ _PLUGINS = "lapel.commands"
 class _Commands(TyperGroup):
     """Loads another package's command only when it is asked for."""
 
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        _hide_flag_types(self)
+
     def list_commands(self, ctx: Any) -> list[str]:
         return [*super().list_commands(ctx), *sorted(entry_points(group=_PLUGINS).names)]
 
@@ -52,8 +56,18 @@ class _Commands(TyperGroup):
             for plugin in entry_points(group=_PLUGINS, name=cmd_name):
                 command = typer.main.get_command(plugin.load())
                 command.name = cmd_name
+                _hide_flag_types(command)
                 return command
         return super().get_command(ctx, cmd_name)
+
+
+def _hide_flag_types(command: Any) -> None:
+    """Typer's help has `<bool>` after a flag, as if it took a value."""
+    for parameter in command.get_params(typer.Context(command)):
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
+    for child in getattr(command, "commands", {}).values():
+        _hide_flag_types(child)
 
 
 # Typer's own tracebacks could print local variables, and so memories.

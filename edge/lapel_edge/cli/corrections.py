@@ -275,6 +275,8 @@ def _preview(memory: Memory, erasure: Erasure, err: bool, of_a_person: bool) -> 
         ),
         ("To be left as:", erasure.blanked),
         ("To be kept as someone else's:", memory.get_all(erasure.kept)),
+        ("To hold again, since what replaced it goes:", memory.get_all(erasure.reinstated)),
+        ("Repeats it, and stays unless you forget it too:", memory.get_all(erasure.repeats)),
     )
     for heading, records in changes:
         if records:

@@ -1,7 +1,6 @@
 """Printing for people and for programs."""
 
 import json
-import re
 import sys
 from collections.abc import Container, Iterable, Mapping, Sequence
 
@@ -10,11 +9,9 @@ from rich.text import Text
 
 from lapel import Answer, Kind, Memory, Record
 from lapel.types.calendar import Event
-from lapel.types.display import readable, shown
+from lapel.types.display import readable, shown, without_controls
 from lapel.types.kinds import Episode, EventType, Resource, Secret
 
-# Remembered text comes from strangers and signs too, and must not steer the terminal.
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _NO_EVENTS: Mapping[str, Event] = {}
 _COLOURS = {
     Kind.CORE: "magenta",
@@ -27,7 +24,7 @@ _COLOURS = {
 
 
 def plain(text: str, style: str = "") -> Text:
-    return Text(_CONTROL.sub("", text), style)
+    return Text(without_controls(text), style)
 
 
 def say(*parts: str | Text, err: bool = False) -> None:

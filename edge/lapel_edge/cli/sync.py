@@ -51,7 +51,7 @@ def sync(
 @app.command()
 def pair(
     url: Annotated[str, typer.Argument(help="The manager's address.")],
-    code: Annotated[str, typer.Argument(help="The code from `lapel cloud invite`.")],
+    code: Annotated[str, typer.Argument(help="The code from the cloud's Devices page.")],
     ca: Annotated[
         Path | None, typer.Option(help="The PEM certificate of the cloud's private CA.")
     ] = None,

@@ -50,6 +50,9 @@ def _unmutes(memory: Memory) -> list[float]:
 def unmute(memory: Memory, now: datetime) -> None:
     """End each mute that holds now. Later ranges and quiet hours stay."""
     with memory.transaction():
+        for since, until, id in memory.coverage.muted_ranges(now):
+            if since <= now:
+                memory.coverage.cancel_range(id, Interval(now, until))
         for each in memory.coverage.within(IntervalKind.MUTED, now, now + _INSTANT):
             memory.coverage.remove(IntervalKind.MUTED, Interval(now, each.until, each.source))
         # An `AT_ONCE` mute that starts in the future was set before the clock went back.

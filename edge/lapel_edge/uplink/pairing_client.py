@@ -76,7 +76,9 @@ def apply(
             former=Proof.of(former.channel, replacing(code)) if former else None,
         )
     except ValidationError:
-        raise InputError("That is not a pairing code: get one with `lapel cloud invite`") from None
+        raise InputError(
+            "That is not a pairing code: get one on the cloud's Devices page"
+        ) from None
     grant = _answer(Grant, url, _post(url, PAIR_PATH, request, ca, _PAIR_TIMEOUT))
     if not (grant.mqtt_tls or allow_plain_text or is_loopback(grant.mqtt_host)):
         raise SyncError(PLAIN_BROKER)

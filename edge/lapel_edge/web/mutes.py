@@ -6,17 +6,17 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
 from fastapi.responses import RedirectResponse
-from pydantic import AwareDatetime, Field
+from pydantic import Field
 
 from lapel import Memory
-from lapel.memory import FOREVER, IntervalKind
-from lapel_edge.spool.mutes import ExcludedTime, mute_anew, unmute, unmute_range
+from lapel.memory import FOREVER, Interval, IntervalKind
+from lapel_edge.spool.mutes import ExcludedTime, mute_anew, unmute
 from lapel_edge.spool.purge import purge
 from lapel_web.logins import Bearer
+from lapel_web.pages.csrf import FormText
 from lapel_web.pages.render import render
 from lapel_web.pages.sessions import CsrfChecked, LoggedIn
 from lapel_web.rest.inputs import RequestModel, body
-from lapel_web.views.gaps import Uncaptured, uncaptured_times
 
 _YEAR = 365 * 24 * 60 * 60
 _AHEAD_SHOWN = 20
@@ -48,23 +48,19 @@ def _mute(memory: Memory, seconds: float | None) -> None:
     purge(memory)
 
 
-def _mutes(memory: Memory, now: datetime) -> list[Uncaptured]:
-    """The mutes that have not ended, soonest first."""
-    soonest_first = reversed(uncaptured_times(memory, now, FOREVER))
-    return [each for each in soonest_first if each.kind is IntervalKind.MUTED]
-
-
 @router.get("/mute")
 def mute_page(user: LoggedIn) -> Response:
     memory = user.account.memory
     now = memory.now()
-    mutes = _mutes(memory, now)
+    mutes = memory.coverage.within(IntervalKind.MUTED, now)
+    ranges = memory.coverage.muted_ranges(now)
     return render(
         "mute",
         user=user,
         state=_state(memory),
         by_hand=any(each.since <= now for each in mutes),
-        ahead=[each for each in mutes if each.since > now][:_AHEAD_SHOWN],
+        zone=memory.zone,
+        ahead=[each for each in ranges if each.since > now][:_AHEAD_SHOWN],
     )
 
 
@@ -77,17 +73,14 @@ def mute_form(
 
 
 @router.post("/unmute")
-def unmute_form(
-    user: CsrfChecked, since: Annotated[AwareDatetime | None, Form()] = None
-) -> Response:
-    """With `since`, it cancels the range that begins then."""
+def unmute_form(user: CsrfChecked, mute: FormText = "") -> Response:
+    """With the id of a `mute`, it cancels what is left of that range."""
     memory = user.account.memory
     now = memory.now()
-    if since is None:
+    if mute:
+        memory.coverage.cancel_range(mute, Interval(now, FOREVER))
+    else:
         unmute(memory, now)
-    for each in _mutes(memory, now):
-        if since and each.since.timestamp() == since.timestamp():
-            unmute_range(memory, max(since, now), each.until or FOREVER)
     return RedirectResponse("/mute", 303)
 
 

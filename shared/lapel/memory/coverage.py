@@ -4,7 +4,7 @@ from datetime import datetime
 
 from lapel.store import Store
 from lapel.store.intervals import RANGE, Interval, IntervalKind, Intervals
-from lapel.sync.mutes import cancel, drop_mutes, lift_range, mute_range
+from lapel.sync.mutes import MutedRange, cancel, drop_mutes, lift_range, mute_range, muted_ranges
 
 
 class Coverage(Intervals):
@@ -19,6 +19,14 @@ class Coverage(Intervals):
     def lift_range(self, since: datetime, until: datetime) -> None:
         """Cancel the muted ranges within that time. What was dropped does not come back."""
         lift_range(self._store, since, until)
+
+    def muted_ranges(self, after: datetime) -> list[MutedRange]:
+        """Those that end after that time, soonest first. Two that touch stay two."""
+        return muted_ranges(self._store, after)
+
+    def cancel_range(self, id: str, time: Interval) -> None:
+        """Cancel one muted range within that time, and spare any other that overlaps it."""
+        cancel(self._store, time, id)
 
     def clear(self, *kinds: IntervalKind) -> None:
         """Delete all intervals of these kinds here, and cancel none elsewhere."""

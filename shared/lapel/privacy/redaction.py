@@ -115,6 +115,7 @@ class Redactor:
         self._spare_private = spare_private
         self.erased: list[Record] = []
         self.rewritten: list[Record] = []
+        self.reinstated: list[Record] = []
 
     def forget(self, id: str) -> None:
         """Erase a record, and blank the spans of its sources that say what it says."""
@@ -434,7 +435,7 @@ class Redactor:
             if not (self._spare_private and older.private):
                 until, successor = erased.valid_until, erased.replaced_by
                 again = replace(older, valid_until=until, replaced_by=successor)
-                self._store.put(again, REINSTATED)
+                self.reinstated.append(self._store.put(again, REINSTATED))
 
     def _summarise_again(self, conversation: str) -> None:
         """Queues one turn of the conversation, which renews the summary and the participants."""

@@ -2,6 +2,7 @@
 
 from html import escape
 
+from lapel.types.display import without_controls
 from lapel.types.kinds import Sensitivity
 from lapel.types.secret_labels import Label
 
@@ -18,4 +19,5 @@ def without_sensitive_labels(text: str) -> str:
 
 def for_prompt(text: str) -> str:
     """One line, in which remembered text can neither close a tag nor pose as another line."""
-    return escape(" ".join(without_sensitive_labels(text).split()), quote=False)
+    line = without_controls(" ".join(text.split()))
+    return escape(without_sensitive_labels(line), quote=False)

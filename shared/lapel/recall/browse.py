@@ -85,6 +85,12 @@ class Neighbour:
         return min(self.relations, key=lambda relation: relation.outdated)
 
 
+def begins_words_of(typed: str, name: str) -> bool:
+    """Whether each typed word begins one of the name's, as "silva" does in "Ana Silva"."""
+    words, wanted = plain_words(name), plain_words(typed)
+    return bool(wanted) and all(any(word.startswith(each) for word in words) for each in wanted)
+
+
 class Browser:
     """Lists the wearer's records, private ones included."""
 
@@ -197,6 +203,17 @@ class Browser:
         start = entity_key(_clean(beginning))
         keys = islice(self._listings.headings(Listing.LINKS, start), limit)
         return list(filter(None, (self._profile(key) for key in keys if key.startswith(start))))
+
+    def with_words(self, name: str, limit: int) -> list[EntityProfile]:
+        """The people, and then the graph's entities, that have these words anywhere in a name."""
+        name = _clean(name)
+        everybody = self._people.everybody()
+        people = (e for e in everybody if begins_words_of(name, self._people.sort_key(e)))
+        found = [self._profile_of(each) for each in islice(people, limit)]
+        theirs = {key for each in found for key in each.keys}
+        keys = (key for key in self._listings.headings(Listing.LINKS) if key not in theirs)
+        others = (self._profile(key) for key in keys if begins_words_of(name, key))
+        return [*found, *islice(filter(None, others), limit - len(found))]
 
     def resources(self, limit: int, cursor: str | None = None) -> Page:
         """One record for each document, newest first: its summary, or its only passage."""

@@ -1,6 +1,7 @@
 """`memory.timeline`: the wearer's records by time, and by the conversation that they are in."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import pairwise
 
@@ -107,6 +108,32 @@ class Timeline:
             "ORDER BY at, n LIMIT ? OFFSET ?)",
             *(summary.conversation, summary.scope, summary.kind, EventType.UTTERANCE, limit, start),
         )
+
+    def passages_beside(self, record: Record) -> tuple[Record | None, Record | None]:
+        """The passages of its document before and after it, in the order of `parts_of`."""
+        if record.kind is not Kind.RESOURCE or record.sources or not record.conversation:
+            return None, None
+        query = (
+            "FROM records AS part WHERE conversation = ? AND scope = ? AND +kind = ? "
+            "AND NOT EXISTS (SELECT 1 FROM sources WHERE sources.n = part.n) "
+            "AND (at, n) {0} (?, ?) ORDER BY at {1}, n {1}"
+        )
+        given = record.conversation, record.scope, record.kind, *self.position(record)
+        before = self._first(query.format("<", "DESC"), *given)
+        return before, self._first(query.format(">", "ASC"), *given)
+
+    def in_order(self, selection: Selection, start: int, limit: int) -> list[Record]:
+        """The selected records, oldest first."""
+        condition, parameters = selection.sql()
+        chosen = f"SELECT n FROM records WHERE {condition} ORDER BY at, n LIMIT ? OFFSET ?"
+        return self._store.where(f"n IN ({chosen})", *parameters, limit, start)
+
+    def speakers(self, selection: Selection, turns: int) -> list[str]:
+        """Who said the latest so many `turns` of a selection."""
+        condition, parameters = replace(selection, event_type=EventType.UTTERANCE).sql()
+        latest = f"SELECT speaker FROM records WHERE {condition} ORDER BY at DESC LIMIT ?"
+        sql = f"SELECT DISTINCT speaker FROM ({latest}) AS latest ORDER BY speaker"
+        return self._database.column(sql, *parameters, turns)
 
     def _first(self, query: str, *parameters: object) -> Record | None:
         return next(iter(self._store.where(f"n = (SELECT n {query} LIMIT 1)", *parameters)), None)

@@ -8,6 +8,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
+from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
@@ -26,6 +27,24 @@ _MUTES = TypeAdapter(list[Mute])
 _Span = tuple[int, int]
 
 
+class MutedRange(NamedTuple):
+    """What is left of one mute. Those that touch stay apart."""
+
+    since: datetime
+    until: datetime
+    id: str
+
+
+def muted_ranges(store: Store, after: datetime) -> list[MutedRange]:
+    """Those that end after that time, soonest first."""
+    mutes = _saved(store)
+    if _stored(store) - _joined(span for _, span in _in_force(mutes)):
+        with store.transaction():
+            mutes = all_mutes(store)
+    ranges = (MutedRange(moment(start), moment(end), id) for id, (start, end) in _in_force(mutes))
+    return sorted(each for each in ranges if each.until > after)
+
+
 def mute_range(store: Store, since: datetime, until: datetime) -> None:
     """Store nothing that is captured in that time. What is in memory already stays."""
     _check(since, until)
@@ -42,21 +61,21 @@ def lift_range(store: Store, since: datetime, until: datetime) -> None:
     cancel(store, Interval(since, until))
 
 
-def cancel(store: Store, time: Interval) -> None:
-    """`lift_range`, for a time that the user did not type."""
+def cancel(store: Store, time: Interval, only: str | None = None) -> None:
+    """`lift_range`, for a time that the user did not type. `only` is the id of one mute."""
     since, until = micros(time.since), micros(time.until)
     with store.transaction():
         lifts = [
             Mute(id=id, since=max(start, since), until=min(end, until), lifted=True)
             for id, (start, end) in _in_force(all_mutes(store))
-            if max(start, since) < min(end, until)
+            if max(start, since) < min(end, until) and only in (None, id)
         ]
         merge_mutes(store, lifts)
 
 
 def all_mutes(store: Store) -> set[Mute]:
     """Call it in a transaction. A range from before entries were kept gets its entry now."""
-    mutes = set(_MUTES.validate_json(store.meta(_KEY) or "[]"))
+    mutes = _saved(store)
     covered = _joined(span for _, span in _in_force(mutes))
     spans = [part for span in _stored(store) - covered for part in _without(span, covered)]
     if spans:
@@ -101,6 +120,10 @@ def _check(since: datetime, until: datetime) -> None:
         raise InputError(f"Give times from {CAPTURE_YEARS[0]} to {CAPTURE_YEARS[-1]}")
     if since.timestamp() >= until.timestamp():
         raise InputError("The range ends before it starts")
+
+
+def _saved(store: Store) -> set[Mute]:
+    return set(_MUTES.validate_json(store.meta(_KEY) or "[]"))
 
 
 def _save(store: Store, mutes: Collection[Mute]) -> None:

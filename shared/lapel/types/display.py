@@ -11,6 +11,7 @@ from lapel.types.inputs import ASSISTANT, ME, UNKNOWN, readable_voices
 from lapel.types.kinds import Kind
 from lapel.types.records import Record
 
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _RAW_RANGE = re.compile(r"\((\d{4}-\d\d-\d\d) to (\d{4}-\d\d-\d\d)\)")
 _BEFORE_A_DATE = re.compile(r"\s*\b(?:on|by|for)?\s*$", re.IGNORECASE)
 _REMINDER = re.compile(r"^(?:please )?(?:remind me|remember|don't forget) to ", re.IGNORECASE)
@@ -38,6 +39,11 @@ class Due(StrEnum):
 def readable(text: str) -> str:
     """Text that Lapel wrote, without speaker ids, or the date ranges of the first release."""
     return _RAW_RANGE.sub(_spelled, readable_voices(text))
+
+
+def without_controls(text: str) -> str:
+    """Remembered text comes from strangers and signs too, and must not steer a terminal."""
+    return _CONTROL.sub("", text)
 
 
 def shown(record: Record, text: str | None = None) -> str:

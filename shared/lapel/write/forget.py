@@ -4,11 +4,13 @@ import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import dropwhile
 from typing import Literal
 
 from lapel.errors import InputError, NotFoundError
 from lapel.privacy.drafts import MAX_NAME_LENGTH, checked_text
 from lapel.privacy.redaction import BLANK, Redactor, is_summary
+from lapel.reasoning.talk.vocabulary import content
 from lapel.store import Selection, Store
 from lapel.store.agent_queries import ids_in_scopes
 from lapel.store.database import is_hub
@@ -16,10 +18,10 @@ from lapel.store.intervals import FOREVER, Interval, IntervalKind
 from lapel.store.namings import forget_speakers
 from lapel.store.preview import PreviewStore
 from lapel.store.rows import EPOCH
-from lapel.store.turns import has_spoken
+from lapel.store.turns import has_spoken, turns_around
 from lapel.store.voice_prints import VoicePrints
-from lapel.types.kinds import Kind
-from lapel.types.records import WEARER_SCOPE, Record
+from lapel.types.kinds import EventType, Fact, Kind
+from lapel.types.records import WEARER_SCOPE, Record, Role
 from lapel.types.references import Reference
 from lapel.types.scopes import Scope
 from lapel.write import pending_erasures
@@ -30,6 +32,7 @@ from lapel.write.pending_erasures import ForgottenPerson
 from lapel.write.person_traces import Asker, Traces, known_by, name_for_hubs
 
 _PRINTS_KEPT = 10
+_REPLIES = 3  # turns
 _ID = re.compile(rf"[ -~]{{1,{MAX_NAME_LENGTH}}}")
 
 
@@ -44,6 +47,10 @@ class Erasure:
     """The ids of the turns and passages that have the person's name, and stay as another's."""
     doubtful: tuple[str, ...] = ()
     """The ids of the erased turns and passages that may have meant a namesake."""
+    reinstated: tuple[str, ...] = ()
+    """The ids of the facts that an erased one had retired, and that hold again."""
+    repeats: tuple[str, ...] = ()
+    """The ids of the replies that stay, and say again what an erased record said."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +94,7 @@ def preview(store: Store, target: Target) -> Erasure:
 
 def forget(store: Store, target: Target, *, dry_run: bool) -> Erasure:
     redactor, traces = Redactor(store), None
+    replies: list[str] = []
     with store.transaction(keep=not dry_run), store.unhidden():
         if target.person is not None:
             traces = Traces.of(store, _name(target), target.keep, target.asker, target.known_as)
@@ -103,12 +111,42 @@ def forget(store: Store, target: Target, *, dry_run: bool) -> Erasure:
         elif is_summary(record := existing(store, target.id)):
             _forget_all(store, redactor, Target(conversation=record.conversation))
         else:
+            replies = _replies(store, record)
             for going in (record, *exceptions_to(store, record)):
                 redactor.forget(going.id)
         if not dry_run:
             store.person_choices.keep_on_shorter_names()
-        erasure = Erasure(redactor.erased, store.get_all(each.id for each in redactor.rewritten))
+        again = store.get_all(each.id for each in redactor.reinstated)
+        erasure = Erasure(
+            redactor.erased,
+            store.get_all(each.id for each in redactor.rewritten),
+            reinstated=tuple(each.id for each in again if not each.outdated),
+            repeats=tuple(e.id for e in store.get_all(replies) if _repeats(e, redactor.erased)),
+        )
         return replace(erasure, kept=traces.spared, doubtful=traces.doubtful) if traces else erasure
+
+
+def _replies(store: Store, record: Record) -> list[str]:
+    """The ids of the turns that follow the record, or those that it was told in."""
+    told = store.get_all(each.id for each in record.sources if each.role is not Role.EXPLAINS)
+    numbers = []
+    for turn in (record, *told):
+        if turn.event_type is EventType.UTTERANCE:
+            around = turns_around(store, turn, _REPLIES)
+            after = dropwhile(lambda row: not row[2], around)
+            numbers += [n for n, _, is_itself in after if not is_itself]
+    return [each.id for each in store.numbered(numbers).values()]
+
+
+def _repeats(reply: Record, erased: Iterable[Record]) -> bool:
+    """Whether it has most of the words of one of them, or a fact's whole value."""
+    words = content(reply.text)
+    for record in (each for each in erased if not is_summary(each)):
+        said = content(record.text)
+        value = content(record.fields.object) if isinstance(record.fields, Fact) else None
+        if 2 * len(said & words) > len(said) or (value and value <= words):
+            return True
+    return False
 
 
 def target_for_hubs(store: Store, target: Target) -> Target | None:

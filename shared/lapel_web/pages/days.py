@@ -7,8 +7,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
 from lapel.errors import InputError
-from lapel.memory import IntervalKind, micros
-from lapel.sync.mutes import RANGE
+from lapel.memory import FOREVER, Interval
 from lapel.types.inputs import CAPTURE_YEARS
 from lapel.types.kinds import EventType
 from lapel_web.pages.csrf import FormText
@@ -17,8 +16,6 @@ from lapel_web.pages.render import render
 from lapel_web.pages.sessions import CsrfChecked, LoggedIn, WebUser
 from lapel_web.views.calendar import Calendar, parse_day
 from lapel_web.views.timeline import cursor_to, day_page, origin
-
-_MOST_MUTES = 10
 
 router = APIRouter()
 
@@ -73,15 +70,11 @@ def mute(
 
 
 @router.post("/timeline/unmute")
-def unmute(user: CsrfChecked, since: FormText = "", until: FormText = "") -> Response:
-    memory = user.account.memory
-    calendar = Calendar(memory)
-    start, end = _parse_time(calendar, since), _parse_time(calendar, until)
+def unmute(user: CsrfChecked, day: FormText = "", mute: FormText = "") -> Response:
+    memory, shown = user.account.memory, parse_day(day)
     # Lift only the part that lies ahead: the past part was muted, and the timeline should say so.
-    if micros(calendar.now) < micros(end):
-        memory.coverage.lift_range(max(start, calendar.now, key=micros), end)
-    day = start.astimezone(calendar.now.tzinfo).date()
-    return RedirectResponse(f"/timeline?day={day}&done=unmuted", 303)
+    memory.coverage.cancel_range(mute, Interval(memory.now(), FOREVER))
+    return RedirectResponse(f"/timeline?day={shown}&done=unmuted", 303)
 
 
 def _parse_time(calendar: Calendar, text: str) -> datetime:
@@ -115,7 +108,7 @@ def _render_timeline(
     calendar = Calendar(memory)
     poll = Poll.of(user, calendar.now)
     day = calendar.day(named) if named else calendar.latest()
-    ahead = memory.coverage.within(IntervalKind.MUTED, calendar.now, source=RANGE)
+    ahead = memory.coverage.muted_ranges(calendar.now)
     return render(
         "timeline",
         400 if problem else 200,
@@ -132,7 +125,7 @@ def _render_timeline(
         cursor=cursor,
         moment=moment,
         # Leave out a mute with no end: it was set by a command, and is cancelled by one.
-        mutes_ahead=[each for each in ahead if each.until.year in CAPTURE_YEARS][:_MOST_MUTES],
+        mutes_ahead=[each for each in ahead if each.until.year in CAPTURE_YEARS],
         done=done,
         problem=problem,
         typed=typed or _suggested_range(day.date, calendar.now),

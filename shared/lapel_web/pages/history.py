@@ -13,6 +13,7 @@ _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff"
 _TOKEN = re.compile(
     rf"\[(?:vault: [^\[\]\n]{{1,40}}|me|forgotten)\]|\s+|[^\W{_UNSPACED}]+(?:['\u2019]\w+)?|.", re.S
 )
+_SYNCED = re.compile(r"(?:changed|retired) (elsewhere|on a hub.*)")
 _CONTEXT = 40  # tokens on either side of a change
 _MOST_COMPARED = 2000  # tokens, since comparing takes quadratic time
 
@@ -32,6 +33,14 @@ class HistoryRow:
     """The differences from the text before. Empty if this step left the text alone."""
     times: int = 1
     """How many confirmations in a row this stands for. `revision` is the last of them."""
+
+    @property
+    def why(self) -> str:
+        """What follows "Changed by you". A step that a sync brought says only where it was made."""
+        reason = self.revision.reason
+        if synced := _SYNCED.fullmatch(reason):
+            return " " + synced[1].replace("elsewhere", "in the cloud or on another hub")
+        return f": {reason}"
 
 
 def history_rows(history: Sequence[Revision]) -> list[HistoryRow]:

@@ -1,5 +1,6 @@
 """What is known: the tree of facts, people, the graph, how-tos and resources."""
 
+from dataclasses import replace
 from typing import Literal
 from urllib.parse import quote
 
@@ -75,6 +76,9 @@ def tree(user: LoggedIn, topic: str = "", entity: str = "", cursor: str = "") ->
 def people(user: LoggedIn, cursor: str = "", start: str = "") -> Response:
     browser = _browser(user)
     page = browser.people(PAGE_SIZE, cursor or entity_key(start))
+    if start:  # those who have it as a surname come first
+        named = [each for each in browser.with_words(start, PAGE_SIZE) if each.person]
+        page = replace(page, items=[*dict.fromkeys([*named, *page.items])])
     latest = {person: browser.facts(person, 1).items for person in page.items}
     return render("people", user=user, page=page, cursor=cursor, start=start, latest=latest)
 
@@ -135,8 +139,11 @@ def graph(user: LoggedIn, name: str = "", cursor: str = "") -> Response:
     try:
         centre = browser.profile(name) if name else _first_centre(browser)
     except NotFoundError:
-        similar = browser.linked(NEIGHBOURS, name) or browser.linked(NEIGHBOURS, name[:1])
-        return render("graph", user=user, name=name, centre=None, similar=similar)
+        fitting = browser.with_words(name, NEIGHBOURS)
+        if len(fitting) != 1:
+            similar = fitting or browser.linked(NEIGHBOURS, name[:1])
+            return render("graph", user=user, name=name, centre=None, similar=similar, fits=fitting)
+        (centre,) = fitting
     page = browser.neighbours(centre, NEIGHBOURS, cursor)
     return render(
         "graph",

@@ -1,5 +1,6 @@
 """One memory: reading it, and editing, restoring and forgetting it."""
 
+from dataclasses import replace
 from typing import Annotated
 from urllib.parse import quote
 
@@ -34,6 +35,9 @@ _NOTICES = {
     "both": "Restored. Both facts hold.",
     "released": "It is no longer private, and goes with the next sync.",
 }
+_WITHDRAWN = (
+    "Its words now make it private: it stays on this hub, and leaves the cloud at the next sync."
+)
 _EDIT_CONFLICT = (
     "This memory changed while you were editing. Save again to replace what it says now."
 )
@@ -55,8 +59,11 @@ Unticked = Annotated[list[str], Depends(_unticked)]
 
 
 @router.get("/memories/{id}")
-def one_memory(user: LoggedIn, id: str, page: Count = 0, did: str = "") -> Response:
-    return render_memory(user, id, page, notice=_NOTICES.get(did, ""))
+def one_memory(
+    user: LoggedIn, id: str, page: Count = 0, did: str = "", withdrawn: bool = False
+) -> Response:
+    notice = f"{_NOTICES.get(did, '')} {_WITHDRAWN * withdrawn}"
+    return render_memory(user, id, page, notice=notice.strip())
 
 
 def render_memory(
@@ -83,8 +90,9 @@ def _editable(record: Record) -> bool:
     return record.kind is not Kind.VAULT and not (is_summary(record) or record.is_dismissed)
 
 
-def _back_to(id: str, did: str) -> Response:
-    return RedirectResponse(f"/memories/{quote(id, safe='')}?did={did}", 303)
+def _back_to(id: str, did: str, withdrawn: bool = False) -> Response:
+    query = f"did={did}{'&withdrawn=1' * withdrawn}"
+    return RedirectResponse(f"/memories/{quote(id, safe='')}?{query}", 303)
 
 
 @router.get("/memories/{id}/thumbnail")
@@ -123,9 +131,10 @@ def edit(
         return _render_edit_form(user, old, text, status=409, sensitive=error.topic)
     except InputError as error:
         return _render_edit_form(user, old, text, str(error), 400)
+    withdrawn = old.may_sync and new.private
     if new.text.count(_SECRET) > text.count(_SECRET):
-        return _back_to(id, "vaulted" if user.on_hub else "dropped")
-    return _back_to(id, "edited")
+        return _back_to(id, "vaulted" if user.on_hub else "dropped", withdrawn)
+    return _back_to(id, "edited", withdrawn)
 
 
 def _render_edit_form(
@@ -155,11 +164,12 @@ def restore(
     step: Annotated[int | None, Form()] = None,
     both: Annotated[bool, Form()] = False,
 ) -> Response:
+    old = user.account.memory.get(id)
     try:
         restored = user.account.memory.restore(id, step, both=both)
     except InputError as error:
         return render_memory(user, id, problem=str(error))
-    return _back_to(restored.id, "both" if both else "restored")
+    return _back_to(restored.id, "both" if both else "restored", old.may_sync and restored.private)
 
 
 @router.get("/memories/{id}/forget")
@@ -203,14 +213,21 @@ def erasure_preview(
         kept=memory.get_all(erasure.kept),
         erased=[each for each in erased if each.id not in ticked],
         blanked=erasure.blanked,
+        reinstated=[replace(e, valid_until=None) for e in memory.get_all(erasure.reinstated)],
+        repeats=memory.get_all(erasure.repeats),
         summaries=sum(map(is_summary, erasure.erased)),
     )
 
 
 @router.post("/memories/{id}/forget")
-def forget(user: CsrfChecked, id: str) -> Response:
-    erasure = user.account.memory.forget(id)
-    return forgotten_redirect(erasure)
+def forget(
+    user: CsrfChecked, id: str, also: Annotated[list[str] | None, Form()] = None
+) -> Response:
+    """`also` has the ids of the replies that were ticked in the preview."""
+    memory = user.account.memory
+    first = memory.forget(id)
+    replies = [memory.forget(each) for each in first.repeats if each in (also or ())]
+    return forgotten_redirect(first, *replies)
 
 
 @router.get("/forget")
@@ -239,8 +256,10 @@ def _not_the_wearer(person: str) -> str:
     return person
 
 
-def forgotten_redirect(erasure: Erasure) -> Response:
-    erased, blanked = sum(not is_summary(each) for each in erasure.erased), len(erasure.blanked)
+def forgotten_redirect(*erasures: Erasure) -> Response:
+    gone = {each.id for erasure in erasures for each in erasure.erased if not is_summary(each)}
+    changed = {each.id for erasure in erasures for each in erasure.blanked}
+    erased, blanked = len(gone), len(changed - gone)
     return RedirectResponse(f"/forgotten?erased={erased}&blanked={blanked}", 303)
 
 

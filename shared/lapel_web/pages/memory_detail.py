@@ -39,6 +39,8 @@ class MemoryDetail:
     has_more: bool
     whole: Record | None
     """The conversation or document that the record belongs to."""
+    beside: tuple[Record | None, Record | None]
+    """The passages before and after it, if it is one."""
     entities: list[Node]
     minutes: Minutes | None
     """If the record stands for a conversation."""
@@ -73,6 +75,7 @@ class MemoryDetail:
             parts=parts[:PAGE_SIZE],
             has_more=max(start + len(parts), len(cited), len(history)) > shown.stop,
             whole=None if summary else _parent_summary(memory, record),
+            beside=memory.timeline.passages_beside(record),
             entities=_entities(record),
             likely=memory.calendar.likely(record),
             minutes=minutes,

@@ -1,5 +1,7 @@
 """Templates in, HTML out. Nothing is ever marked safe, so remembered text stays text."""
 
+import secrets
+
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -18,6 +20,7 @@ templates = Environment(
 templates.globals.update(
     KIND_SECTIONS=filters.KIND_SECTIONS, OPERATIONS=filters.OPERATIONS, AUTHORS=filters.AUTHORS
 )
+templates.globals.update(random_hex=secrets.token_hex)
 templates.tests.update(
     numbered=filters.is_numbered,
     generated=is_generated,

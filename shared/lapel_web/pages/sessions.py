@@ -1,8 +1,10 @@
 """Logging in with a password or a one-time link, and out again."""
 
+import re
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Annotated
+from urllib.parse import urlencode
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
@@ -25,6 +27,8 @@ from lapel_web.pages.csrf import (
 from lapel_web.pages.form_errors import FORM_ERRORS, form_with_error
 from lapel_web.pages.render import render
 from lapel_web.views.forget_requests import count_waiting
+
+_OWN_ADDRESS = re.compile(r"/(?![/\\])[!-~]*")
 
 router = APIRouter()
 
@@ -54,7 +58,14 @@ def _logged_in(request: Request) -> WebUser:
     session = cookie(request, "session")
     if session and (account := logins_of(request).by_session(session)):
         return WebUser(account, session, on_hub(request))
-    raise HTTPException(303, "Log in first", {"Location": "/login"})
+    raise HTTPException(303, "Log in first", {"Location": _login_address(request)})
+
+
+def _login_address(request: Request) -> str:
+    """It names the page that was asked for, to which logging in then leads."""
+    asked = b"?".join(filter(None, [request.scope["raw_path"], request.scope["query_string"]]))
+    is_a_page = request.method == "GET" and asked != b"/"
+    return f"/login?{urlencode({'next': asked})}" if is_a_page else "/login"
 
 
 LoggedIn = Annotated[WebUser, Depends(_logged_in)]
@@ -101,23 +112,30 @@ def logged_out_redirect(request: Request, address: str = "/login") -> Response:
 
 
 @router.get("/login")
-def login_form(request: Request, done: str = "") -> Response:
-    return _login_form(request, "", "", deleted=done == "deleted")
+def login_form(request: Request, done: str = "", next: str = "") -> Response:
+    return _login_form(request, "", next, "", deleted=done == "deleted")
 
 
 @router.post("/login")
 def log_in(
-    request: Request, address: AnonymousAddress, name: FormText = "", password: FormText = ""
+    request: Request,
+    address: AnonymousAddress,
+    name: FormText = "",
+    password: FormText = "",
+    next: FormText = "",
 ) -> Response:
     logins, name, browser = logins_of(request), name.strip(), cookie(request, "browser")
+    id = logins.id_named(name)
     try:
-        cookies = logins.passwords.log_in(logins.id_named(name), name, password, address, browser)
+        if on_hub(request) and id and not logins.passwords.is_set(id):
+            raise WrongPasswordError("This hub has no password yet: set one as shown below")
+        cookies = logins.passwords.log_in(id, name, password, address, browser)
         if cookies is None:
             wrong = "password" if on_hub(request) else "name or password"
             raise WrongPasswordError(f"Wrong {wrong}")
     except FORM_ERRORS as error:
-        return form_with_error(error, partial(_login_form, request, name))
-    return logged_in_redirect(request, cookies)
+        return form_with_error(error, partial(_login_form, request, name, next))
+    return logged_in_redirect(request, cookies, next if _OWN_ADDRESS.fullmatch(next) else "/")
 
 
 @router.api_route(PASSWORD_PATH + "/{link_code}", methods=["GET", "HEAD"])
@@ -158,8 +176,10 @@ def log_out(request: Request, user: CsrfChecked) -> Response:
     return logged_out_redirect(request)
 
 
-def _login_form(request: Request, name: str, problem: str, *, deleted: bool = False) -> Response:
-    return render_form(request, "login", name=name, problem=problem, deleted=deleted)
+def _login_form(
+    request: Request, name: str, next: str, problem: str, *, deleted: bool = False
+) -> Response:
+    return render_form(request, "login", name=name, next=next, problem=problem, deleted=deleted)
 
 
 def _password_form(request: Request, link_code: str, problem: str) -> Response:

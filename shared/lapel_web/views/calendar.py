@@ -6,7 +6,8 @@ from datetime import date, datetime, time, timedelta, timezone, tzinfo
 from itertools import pairwise
 
 from lapel.errors import InputError
-from lapel.memory import Memory, Selection, micros
+from lapel.memory import IntervalKind, Memory, Selection, micros
+from lapel.sync.mutes import RANGE
 from lapel.types.inputs import CAPTURE_YEARS
 from lapel.types.records import Record
 
@@ -36,6 +37,8 @@ class Month:
     first: date
     activity: dict[date, list[str]]
     """For each day, the `PARTS` in which anything was remembered."""
+    muted: set[date]
+    """The days that a muted range touches."""
 
     @property
     def previous(self) -> date | None:
@@ -51,6 +54,7 @@ class Calendar:
 
     def __init__(self, memory: Memory) -> None:
         self._timeline = memory.timeline
+        self._coverage = memory.coverage
         self._zone = memory.zone
         self.now = memory.now().astimezone(self._zone)
 
@@ -94,7 +98,10 @@ class Calendar:
     def month(self, day: date) -> Month:
         first, length = day.replace(day=1), calendar.monthrange(day.year, day.month)[1]
         midnights = [self._midnight(first + n * _DAY) for n in range(length + 1)]
-        return Month(first, {a.date(): self._active_parts(a, b) for a, b in pairwise(midnights)})
+        days = list(pairwise(midnights))
+        mutes = self._coverage.within(IntervalKind.MUTED, midnights[0], midnights[-1], RANGE)
+        muted = {a.date() for a, b in days if any(m.since < b and a < m.until for m in mutes)}
+        return Month(first, {a.date(): self._active_parts(a, b) for a, b in days}, muted)
 
     def _midnight(self, day: date) -> datetime:
         return self.local(datetime.combine(day, time()))

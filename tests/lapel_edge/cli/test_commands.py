@@ -265,3 +265,9 @@ def test_an_edited_how_to_keeps_the_numbers_that_open_its_steps(memory):
     assert edited.text == text
     steps = "Rinse it", "1.5 cups of water", "0.5 spoons of salt", "Simmer", "-5 is too cold"
     assert edited.steps == steps
+
+
+@pytest.mark.parametrize("command", ["", "search", "vault list", "cloud invite"])
+def test_help_gives_a_flag_no_type(lapel, command):
+    shown = lapel(*command.split(), "--help").out
+    assert "--help" in shown and "<bool>" not in shown

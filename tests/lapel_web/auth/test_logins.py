@@ -75,7 +75,12 @@ def server(request, home, tmp_path):
         ]
         both[0].add_account("ana")
         apps = [
-            create_app(d, premises=CloudBackend(d, 6000), routers=[backend_router(d, None)])
+            create_app(
+                d,
+                premises=CloudBackend(d, 6000),
+                routers=[backend_router(d, None)],
+                receipts=d.form_receipts,
+            )
             for d in both
         ]
         yield Server(apps, both[0], clock)
@@ -267,6 +272,8 @@ def test_a_secret_is_shown_once_for_the_password_and_guesses_run_out(server, qui
 
     shown = submit(owner, path, password=PASSWORD)
     assert "482193" in shown.text and shown.headers["Cache-Control"] == "no-store"
+    assert owner.send(shown.request).text == shown.text  # a second tap
+    owner.get(re.search(r"/shown/\w+", shown.text)[0])
     reloaded = owner.send(shown.request)
     assert reloaded.status_code == 400 and "482193" not in reloaded.text
     tries = [submit(owner, path, password=each) for each in [*["wrong"] * 5, PASSWORD]]

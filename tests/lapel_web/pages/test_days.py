@@ -193,7 +193,7 @@ def test_a_range_is_muted_in_local_time_and_erases_nothing(ana, replica):
     assert "Said before" in text and "11:00 Muted until 4 Mar 2026, 09:00" in text
     page = ana.get("/timeline?day=2026-03-04")
     assert "00:00 Muted until 09:00" in words(page)
-    ends = dict(re.findall(r'"hidden" name="(since|until)" value="([^"]+)', page.text))
+    ends = dict(re.findall(r'"hidden" name="(day|mute)" value="([^"]+)', page.text))
     assert "11:00 Muted until 20:00" in words(send(ana, "/timeline/unmute", **ends))
     assert replica.store.intervals.within(IntervalKind.MUTED) == [
         Interval(NOON - timedelta(hours=1), NOW, "range")

@@ -2,6 +2,7 @@
 
 import html
 import re
+from dataclasses import replace
 
 import pytest
 from fastapi.testclient import TestClient
@@ -15,7 +16,7 @@ from lapel.types.records import Record
 from lapel_cloud.accounts.directory import Directory
 from lapel_web import Account, login_url
 from lapel_web.pages import memory_detail
-from lapel_web.pages.history import difference
+from lapel_web.pages.history import difference, history_rows
 from tests.support.browsers import DESKTOP, PHONE, fits, follow, tab_to
 from tests.support.replicas import NOON
 
@@ -261,3 +262,17 @@ def test_a_difference_holds_both_texts_and_splits_no_placeholder(old, new):
     assert "".join(run.text for run in runs if run.change != "added") == old
     assert "".join(run.text for run in runs if run.change != "removed") == new
     assert all(run.text.count("[") == run.text.count("]") for run in runs)
+
+
+@pytest.mark.parametrize(
+    ("reason", "why"),
+    [
+        ("changed elsewhere", " in the cloud or on another hub"),
+        ("retired on a hub", " on a hub"),
+        ("ticked off", ": ticked off"),
+    ],
+)
+def test_history_says_where_a_synced_change_was_made(memory, reason, why):
+    (turn,) = memory.add("The lake was cold.")
+    (row,) = history_rows([replace(memory.history(turn.id)[0], reason=reason)])
+    assert row.why == why

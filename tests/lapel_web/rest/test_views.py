@@ -174,3 +174,9 @@ def test_an_export_has_core_on_request_and_never_the_vault(logins, day):
     assert "slides" in api.get("/export?format=ical").text
     assert api.get("/export?format=markdown").content.startswith(b"PK")
     assert api.get("/export?format=pdf").status_code == 400
+
+
+def test_context_has_nothing_that_steers_a_terminal(memory, api):
+    memory.add("The sign said \x1b]0;owned\x07 open \x9b2J daily.")
+    text = api.get("/context", params={"q": "sign"}).json()["text"]
+    assert "daily" in text and text.replace("\n", "").isprintable()

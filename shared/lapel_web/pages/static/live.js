@@ -4,7 +4,7 @@
 const EVERY = 4000;
 const LONGEST = 60000;
 const statusLine = document.getElementById("standing");
-let timer, wait = EVERY, busy = false, loggedOut = false;
+let timer, wait = EVERY, busy = false, loggedOut = false, heldUntil = 0;
 
 async function get(address) {
   const response = await fetch(address, { redirect: "manual", signal: AbortSignal.timeout(LONGEST) });
@@ -48,9 +48,16 @@ function mend(old, fresh) {
   });
 }
 
+async function parse(response) {
+  return new DOMParser().parseFromString(await response.text(), "text/html");
+}
+
 async function refresh() {
-  const text = await (await get(statusLine.dataset.page)).text();
-  const page = new DOMParser().parseFromString(text, "text/html");
+  const page = await parse(await get(statusLine.dataset.page));
+  if (Date.now() > heldUntil) update(page);
+}
+
+function update(page) {
   const focused = document.activeElement;
   for (const part of document.querySelectorAll("[data-live]")) mend(part, page.getElementById(part.id));
   statusLine.dataset.stamp = page.getElementById(statusLine.id).dataset.stamp;
@@ -83,5 +90,36 @@ async function poll() {
   timer = setTimeout(poll, wait);
 }
 
+// Loading the next page would lose what is being typed, so the answer updates this one instead.
+async function sendInPlace(form, button) {
+  try {
+    const body = new URLSearchParams(new FormData(form, button));
+    const address = button?.getAttribute("formaction") ?? form.getAttribute("action");
+    const response = await fetch(address, { method: "POST", body, headers: { Accept: "text/html" } });
+    if (!response.ok) throw new Error(`Status ${response.status}`);
+    const page = await parse(response);
+    const parts = [statusLine, ...document.querySelectorAll("[data-live]")];
+    if (!parts.every((part) => page.getElementById(part.id))) return location.assign(response.url);
+    statusLine.dataset.page = page.getElementById(statusLine.id).dataset.page;
+    update(page);
+  } catch {
+    say("That was not saved: try again", true);
+    statusLine.scrollIntoView({ block: "center" });
+  } finally {
+    heldUntil = 0;
+  }
+}
+
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (!form.closest("[data-live]") || form.getAttribute("method") !== "post") return;
+  // An update between two taps would make the second one a new submission.
+  heldUntil = Date.now() + LONGEST;
+  const fields = [...document.querySelectorAll("textarea, [type=search]")];
+  if (!fields.some((field) => field.value && field.form !== form)) return;
+  event.preventDefault();
+  sendInPlace(form, event.submitter);
+});
+window.addEventListener("pageshow", () => (heldUntil = 0));
 document.addEventListener("visibilitychange", poll);
 timer = setTimeout(poll, wait);

@@ -1,0 +1,5 @@
+CREATE TABLE form_receipts (
+    id label PRIMARY KEY,
+    sealed bytea NOT NULL,
+    expires bigint NOT NULL
+);
