@@ -44,9 +44,9 @@ _PLUGINS = "lapel.commands"
 class _Commands(TyperGroup):
     """Loads another package's command only when it is asked for."""
 
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         _hide_flag_types(self)
+        return super().parse_args(ctx, args)
 
     def list_commands(self, ctx: Any) -> list[str]:
         return [*super().list_commands(ctx), *sorted(entry_points(group=_PLUGINS).names)]

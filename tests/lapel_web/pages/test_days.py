@@ -194,7 +194,8 @@ def test_a_range_is_muted_in_local_time_and_erases_nothing(ana, replica):
     page = ana.get("/timeline?day=2026-03-04")
     assert "00:00 Muted until 09:00" in words(page)
     ends = dict(re.findall(r'"hidden" name="(day|mute)" value="([^"]+)', page.text))
-    assert "11:00 Muted until 20:00" in words(send(ana, "/timeline/unmute", **ends))
+    assert "mute is cancelled" in words(send(ana, "/timeline/unmute", **ends))
+    assert "11:00 Muted until 20:00" in words(ana.get("/timeline?day=2026-03-03"))
     assert replica.store.intervals.within(IntervalKind.MUTED) == [
         Interval(NOON - timedelta(hours=1), NOW, "range")
     ]

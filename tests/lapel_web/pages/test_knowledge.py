@@ -226,7 +226,7 @@ def test_what_an_empty_page_suggests_fills_it(visit, memory):
         if said := re.search(r'lapel remember "(.+?)"', text):
             memory.add(said[1])
             assert "Nothing here yet" not in words(sam.get(path))
-    assert re.search("Nothing is known by that name.* Ana", words(sam.get("/graph?name=An")))
+    assert re.search("Nothing is known by that name.* Ana", words(sam.get("/graph?name=Anna")))
     assert sam.get("/people/Nobody").status_code == 404
 
 
