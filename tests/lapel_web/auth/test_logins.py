@@ -163,7 +163,8 @@ def test_an_unknown_name_is_answered_and_throttled_like_a_known_one(server, quic
     server.logins.add_account("ben")  # who has no password yet
     client = server.client("10.0.0.2")
     answers = [log_in(client, "not the one", name) for name in ("ana", "ben", "zoe")]
-    assert len({(a.status_code, re.sub('"(ana|ben|zoe)"|[0-9a-f]{32}', "", a.text)) for a in answers}) == 1
+    names_and_nonces = re.compile('"(ana|ben|zoe)"|[0-9a-f]{32}')
+    assert len({(a.status_code, names_and_nonces.sub("", a.text)) for a in answers}) == 1
     for name in ("ana", "zoe"):
         tries = [log_in(server.client(f"10.1.0.{n}"), "wrong", name) for n in range(30)]
         assert [each.status_code for each in tries] == [403] * 29 + [429]
