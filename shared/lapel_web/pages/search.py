@@ -82,7 +82,8 @@ def search(user: LoggedIn, form: Annotated[SearchForm, Depends()], page: int = 1
 def _look_up(memory: Memory, form: SearchForm, page: int) -> _Found:
     if not form.given:
         return _Found()
-    selection, namesakes = _selection(memory, form), []
+    selection = _selection(memory, form)
+    namesakes: list[str] = []
     if selection.speaker:
         speaker, namesakes = _meant(memory, selection.speaker)
         selection = replace(selection, speaker=speaker)

@@ -192,7 +192,7 @@ class SubmitOnce:
         try:
             answer = await self._run(request, receive, send)
         finally:
-            await run_in_threadpool(self._settle, id, answer and answer.seal(key))
+            await run_in_threadpool(self._settle, id, answer.seal(key) if answer else None)
         return answer.response(id) if answer else None
 
     def _settle(self, id: str, sealed: bytes | None) -> None:
