@@ -168,7 +168,7 @@ def records_stating(memory: Memory, statement: str) -> list[Record]:
     wanted, negated = content(statement), bool(NEGATION.search(statement))
     found = [
         hit
-        for hit in memory.search(statement)
+        for hit in memory.search(statement, packs=False)
         if len(wanted) > 1 and wanted <= content(hit.text) and not is_summary(hit)
     ]
     records: dict[str, Record] = {}

@@ -127,7 +127,8 @@ def _replay_directory(directory: Database, ledger: DirectoryLedger, made: dateti
     delete("accounts", "id", ledger.deleted)
     directory.run_many("INSERT OR IGNORE INTO deleted_accounts VALUES (?)", zip(ledger.deleted))
     keep_revoked(directory, ended := set(ledger.revoked))
-    for table, column in (("tokens", "hash"), ("hubs", "id"), ("meta", "value")):
+    revocable = (("tokens", "hash"), ("hubs", "id"), ("meta", "value"), ("packs", "sha256"))
+    for table, column in revocable:
         held = directory.column(f"SELECT {column} FROM {table}")
         delete(table, column, [each for each in held if login_name(each) in ended])
     # A copy that was not revoked with its original had been confirmed.

@@ -13,6 +13,7 @@ from fastapi import FastAPI
 from starlette.types import ASGIApp
 
 from lapel import InputError
+from lapel.packs import hosting
 from lapel.settings import BackupSettings
 from lapel.sync.pairing import BrokerAddress
 from lapel.system.loopback import is_loopback
@@ -26,6 +27,7 @@ from lapel_cloud.service.broker_startup import BrokerService, embedded_broker, o
 from lapel_cloud.web import oauth
 from lapel_cloud.web.backend import CloudBackend, backend_router
 from lapel_cloud.web.metrics import metrics_router
+from lapel_cloud.web.packs import packs_router
 from lapel_cloud.web.pairing import pairing_router
 from lapel_cloud.web.proxy import Https, MqttOverWebSockets
 from lapel_web import create_app
@@ -197,8 +199,10 @@ def _web_app(
             oauth.router,
             backend_router(directory, public.url if public else None),
             pairing_router(directory, broker, broker_service.mosquitto),
+            packs_router(directory),
             metrics_router(directory, broker_service.worker, ready, accounts=True),
         ],
+        body_limits={hosting.HOST_PATH: hosting.MAX_BODY},
         rate_limit=RateLimit(rate_limit),
         receipts=directory.form_receipts,
         ready=ready,

@@ -24,9 +24,11 @@ DRAFT_NAME = ".restore-draft"
 KEY_FILE_VARIABLE = "LAPEL_CLOUD_KEY_FILE"
 PASSPHRASE_VARIABLE = "LAPEL_CLOUD_PASSPHRASE"
 SQL = Path(__file__).parent.parent / "schema"
+SECOND_RELEASE = ("hub_names", "oauth", "reads", "form_receipts", "packs")
+"""The topics that it added, each with a file for SQLite and one for PostgreSQL."""
 SCHEMA = {
     3: [SQL / "accounts.sql", SQL / "logins.sql", SQL / "alerts.sql"],
-    4: [SQL / f"{topic}.sql" for topic in ("hub_names", "oauth", "reads", "form_receipts")],
+    4: [SQL / f"{topic}.sql" for topic in SECOND_RELEASE],
 }
 
 _HAS_REPLICA = "has replica "

@@ -10,11 +10,11 @@ from lapel import LockedError
 from lapel.store.database import Database
 from lapel.store.keys import seal, unseal
 from lapel.store.postgres import Cluster
-from lapel_cloud.storage.folder import KEY_FILE_VARIABLE, KEY_NAME, SQL, cloud_key
+from lapel_cloud.storage.folder import KEY_FILE_VARIABLE, KEY_NAME, SECOND_RELEASE, SQL, cloud_key
 
 SCHEMA = {
     1: [SQL / "postgres.sql"],
-    2: [SQL / f"postgres_{name}.sql" for name in ("hub_names", "oauth", "reads", "form_receipts")],
+    2: [SQL / f"postgres_{topic}.sql" for topic in SECOND_RELEASE],
 }
 KEY_CHECK = "key_check"
 HALF_MOVED = "half_moved"

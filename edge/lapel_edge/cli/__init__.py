@@ -25,6 +25,7 @@ from lapel_edge.cli import (
     models,
     mute,
     notify,
+    pack,
     people,
     recall,
     run,
@@ -77,7 +78,8 @@ _MEMORY = (ingest, recall, chat, knowledge, corrections, export, mcp)
 for module in (*_HUB, *_MEMORY, sync):
     app.add_typer(module.app)
 app.add_typer(keys.locking)
-for group in (people, calendar, notify, devices, voices, vault, keys, config, models, service):
+_GROUPS = (people, pack, calendar, notify, devices, voices, vault, keys, config, models, service)
+for group in _GROUPS:
     app.add_typer(group.app, name=group.__name__.rpartition(".")[2])
 
 

@@ -116,6 +116,7 @@ def show_pairs(pairs: Sequence[tuple[str, str]]) -> None:
 def _notes(record: Record) -> str:
     fields = record.fields
     notes = ["private"] * record.private + ["outdated"] * record.outdated
+    notes += [f"from the pack “{record.pack}”"] * bool(record.pack)
     if isinstance(fields, Secret):
         notes += [f"{fields.sensitivity} sensitivity"] + ["unverified"] * (not fields.verified)
     if isinstance(fields, Episode | Resource) and fields.title:

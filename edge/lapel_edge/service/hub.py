@@ -30,6 +30,7 @@ from lapel_edge.spool.context import HubContext, open_context
 from lapel_edge.spool.health import ServiceHealth
 from lapel_edge.spool.lock import sole_hub
 from lapel_edge.spool.retry import described
+from lapel_edge.uplink.packs import CloudPacks
 from lapel_edge.web import hub_app
 from lapel_web.server.run import http_url, listen, serving
 from lapel_web.server.tls import Tls
@@ -129,6 +130,7 @@ def running_hub(
         stack.enter_context(_thread("uploads", partial(_until_stopped, uploads.tick)))
         sender = Sender(memory, context.clock_corrector.clock)
         stack.enter_context(_thread("notify", partial(_until_stopped, sender.tick)))
+        stack.enter_context(_thread("packs", partial(_until_stopped, CloudPacks(memory).tick)))
         if listener:
             app = hub_app(memory, hub.pushes, working.is_alive, uploads, context.clock_corrector)
             stack.enter_context(serving(listener, app, tls, hosts=hosts))

@@ -7,6 +7,7 @@ import httpx
 from pydantic import BaseModel, ValidationError
 
 from lapel import InputError, SyncError
+from lapel.packs.format import MAX_FILE_BYTES
 from lapel.sync import FORMAT, PAIR_PATH, Grant, Pairing, PairingRequest
 from lapel.sync.pairing import (
     BROKER_PATH,
@@ -28,6 +29,7 @@ from lapel.system.tls import certificate_error, client_context
 _PAIR_TIMEOUT = httpx.Timeout(30, connect=5)
 _UNPAIR_TIMEOUT = httpx.Timeout(10, connect=5)
 _LONGEST_REASON = 200
+_LONGEST_ANSWER = MAX_FILE_BYTES  # a pack
 
 Answer = TypeVar("Answer", bound=BrokerAddress)
 
@@ -87,14 +89,14 @@ def apply(
 
 def locate(pairing: Pairing, timeout: float) -> Pairing:
     """The pairing, with the broker where the cloud says that it is now."""
-    response = _ask(pairing, BROKER_PATH, Proof.of(pairing.channel, LOCATE), httpx.Timeout(timeout))
+    response = ask(pairing, BROKER_PATH, Proof.of(pairing.channel, LOCATE), httpx.Timeout(timeout))
     return _moved(pairing, _answer(BrokerAddress, pairing.url, response))
 
 
 def leave(pairing: Pairing) -> bool:
     """Ask the cloud to end this hub's login. Returns whether that is known to have ended."""
     try:
-        response = _ask(pairing, UNPAIR_PATH, Proof.of(pairing.channel, UNPAIR), _UNPAIR_TIMEOUT)
+        response = ask(pairing, UNPAIR_PATH, Proof.of(pairing.channel, UNPAIR), _UNPAIR_TIMEOUT)
     except SyncError as error:
         return isinstance(error, LinkEndedError)
     return response.status_code == httpx.codes.NO_CONTENT
@@ -103,24 +105,24 @@ def leave(pairing: Pairing) -> bool:
 def ask_for_copy(pairing: Pairing, nonce: str, position: str) -> Pairing | None:
     """A clone's own identity. None if this card synced last, and so keeps the one that it has."""
     request = CopyRequest(**dict(Proof.of(pairing.channel, COPY)), nonce=nonce, position=position)
-    response = _ask(pairing, COPY_PATH, request, _PAIR_TIMEOUT)
+    response = ask(pairing, COPY_PATH, request, _PAIR_TIMEOUT)
     if response.status_code == httpx.codes.NO_CONTENT:
         return None
-    if response.status_code == httpx.codes.CONFLICT and (reason := _reason(response)):
+    if response.status_code == httpx.codes.CONFLICT and (reason := reason_in(response)):
         raise NoCopyError(reason)
     grant = _answer(Grant, pairing.url, response)
     own = pairing.model_copy(update={"hub": grant.hub, "key": grant.key, "name": grant.name})
     return _moved(own, grant.broker)
 
 
-def _ask(pairing: Pairing, path: str, proof: Proof, timeout: httpx.Timeout) -> httpx.Response:
+def ask(pairing: Pairing, path: str, proof: Proof, timeout: httpx.Timeout) -> httpx.Response:
     response = _post(pairing.url, path, proof, pairing.ca, timeout)
-    if response.status_code == httpx.codes.GONE and _reason(response):  # and not a proxy's page
+    if response.status_code == httpx.codes.GONE and reason_in(response):  # and not a proxy's page
         raise LinkEndedError(REVOKED)
     return response
 
 
-def _reason(response: httpx.Response) -> str | None:
+def reason_in(response: httpx.Response) -> str | None:
     try:
         return _one_line(_Refusal.model_validate_json(response.content).detail)
     except ValidationError:
@@ -151,13 +153,16 @@ def _post(
         client_context(ca) if parsed.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     )
     try:
-        return httpx.post(
+        with httpx.stream(
+            "POST",
             url + path,
-            json=body.model_dump(),
+            json=body.model_dump(mode="json"),
+            headers={"Accept-Encoding": "identity"},
             timeout=timeout,
             verify=trust,
             trust_env=not is_loopback(parsed.host),  # a proxy's loopback is not ours
-        )
+        ) as response:
+            return httpx.Response(response.status_code, content=_content(response))
     except (httpx.HTTPError, UnicodeError) as error:
         if reason := certificate_error(error):
             raise SyncError(
@@ -170,9 +175,18 @@ def _post(
         ) from None
 
 
+def _content(response: httpx.Response) -> bytes:
+    content = bytearray()
+    for chunk in response.iter_raw():
+        content += chunk
+        if len(content) > _LONGEST_ANSWER:
+            raise SyncError("The cloud's answer is too large")
+    return bytes(content)
+
+
 def _answer(kind: type[Answer], url: str, response: httpx.Response) -> Answer:
     status = response.status_code
-    if response.is_error and status not in (404, 405) and (reason := _reason(response)):
+    if response.is_error and status not in (404, 405) and (reason := reason_in(response)):
         raise SyncError(reason)
     try:
         answer = kind.model_validate_json(response.content)

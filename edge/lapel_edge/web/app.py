@@ -8,7 +8,7 @@ from lapel import Memory
 from lapel_edge.capture.http_feed import HttpFeeds
 from lapel_edge.pipeline.upload_job import UploadJob
 from lapel_edge.spool.clock_correction import ClockCorrector
-from lapel_edge.web import backend, installing, unlock
+from lapel_edge.web import backend, installing, packs, unlock
 from lapel_edge.web.hub_pages import hub_pages_router
 from lapel_edge.web.logins import HubLogins
 from lapel_edge.web.push import BODY_LIMITS, push_router
@@ -38,6 +38,6 @@ def hub_app(
             backend.router,
             unlock.unlocked_router,
         ],
-        body_limits=BODY_LIMITS | UPLOAD_LIMITS,
+        body_limits={**BODY_LIMITS, **UPLOAD_LIMITS, **packs.BODY_LIMITS},
         ready=ready,
     )

@@ -13,7 +13,7 @@ from fastapi.responses import RedirectResponse
 from lapel import Memory, Record
 from lapel.memory import BLOCK_LENGTH
 from lapel.types.kinds import Block
-from lapel_edge.web import audio, calendars, mutes, notifications, review, sent_log, voices
+from lapel_edge.web import audio, calendars, mutes, notifications, packs, review, sent_log, voices
 from lapel_web.pages.csrf import FormText
 from lapel_web.pages.form_errors import FORM_ERRORS, form_with_error
 from lapel_web.pages.memories import Unticked, erasure_preview, forgotten_redirect
@@ -81,4 +81,5 @@ def hub_pages_router(memory: Memory) -> APIRouter:
     for part in (voices, audio, calendars, notifications, mutes, review, sent_log):
         router.include_router(part.router)
     router.include_router(notifications.feed_router(memory))
+    router.include_router(packs.packs_router())
     return router

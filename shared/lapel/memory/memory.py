@@ -4,12 +4,13 @@ It has what most callers need, and a property for each narrower topic. Only the 
 its `store` and `writer`.
 """
 
+import heapq
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import replace
 from datetime import date, datetime, tzinfo
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -22,6 +23,7 @@ from lapel.memory.coverage import Coverage
 from lapel.memory.erasures import Erasures, PendingCleanup
 from lapel.memory.filing import Filing
 from lapel.memory.ledger.copies import keep_ledger
+from lapel.memory.packs import Packs
 from lapel.memory.people import People
 from lapel.memory.privacy import Privacy
 from lapel.memory.review import Review
@@ -50,6 +52,7 @@ from lapel.recall.filters import (
     checked_limit,
     checked_selection,
 )
+from lapel.recall.packs import PackSearcher
 from lapel.recall.recap import Recap, recap
 from lapel.recall.search import Method, Searcher
 from lapel.settings import Settings, default_home
@@ -118,6 +121,7 @@ class Memory:
         self._local_reasoner = local = LocalReasoner(load_embedder(language_model))
         embedder = load_embedder(settings.models.text or language_model)
         self._searcher = Searcher(store, embedder, settings.image_model)
+        self._pack_searcher = PackSearcher(store, lambda: self._searcher.embedder) if keys else None
         if keys:
             policy = hub_policy(store, settings, keys, local)
             self._llm = configured_llm(store, settings.llm, llm_transport)
@@ -134,7 +138,7 @@ class Memory:
         self.editor = Editor(store, reasoner, self._writer.gate)
         self.answerer = Answerer(
             store,
-            FilteredSearch(Selection(), self.search, self._searcher),
+            FilteredSearch(Selection(), self.search, self._searcher, self._pack_searcher),
             embedder,
             settings,
             lambda: self.zone,
@@ -333,6 +337,8 @@ class Memory:
         if self._cleanup.is_due:
             self._cleanup.is_due = False
             self.make_room(0)
+            if self.has_vault:
+                self.packs.drop_forgotten_choices()
             for hook in self.after_erasing:
                 hook()
         self._writer.file_waiting()
@@ -362,8 +368,12 @@ class Memory:
         until: datetime | None = None,
         private: bool = True,
         scopes: Iterable[Scope] = (WEARER,),
+        packs: bool = True,
     ) -> list[Hit]:
-        """The `k` best hits, best first. Dates in the query count from `now`."""
+        """The `k` best hits, best first. Dates in the query count from `now`.
+
+        With `packs`, some may be from other people's packs, and have that one's name as `pack`.
+        """
         if self.store.is_behind:
             self.catch_up()
         if not isinstance(query, str):
@@ -375,9 +385,12 @@ class Memory:
             scope=tuple(scope.key for scope in scopes),
         )
         now = aware(now, "now") or self.store.clock().astimezone(self.zone)
-        return self._searcher.search(
-            query, selection, checked_limit(k), now, thorough=thorough, method=Method.named(method)
-        )
+        k, by = checked_limit(k), Method.named(method)
+        hits = self._searcher.search(query, selection, k, now, thorough=thorough, method=by)
+        if not (packs and self._pack_searcher and WEARER.key in selection.scopes):
+            return hits
+        shared = self._pack_searcher.search(query, selection, k, by)
+        return list(heapq.merge(hits, shared, key=lambda hit: -hit.score))[:k]
 
     def ask(
         self,
@@ -396,7 +409,7 @@ class Memory:
         """
         part = checked_selection(kinds, speaker, since, until, private)
         now = self.store.clock().astimezone(self.zone) if now is None else now
-        narrowed = FilteredSearch(part, self.search, self._searcher)
+        narrowed = FilteredSearch(part, self.search, self._searcher, self._pack_searcher)
         answerer = self.answerer.within(Audience.token(private).view(self.store), narrowed)
         return narrowed.checked(answerer.ask(question, now))
 
@@ -655,7 +668,8 @@ class Memory:
 
     @property
     def agents(self) -> Agents:
-        return Agents(self.store, self._writer.gate, self.erasures, self.search, self.catch_up)
+        search = partial(self.search, packs=False)
+        return Agents(self.store, self._writer.gate, self.erasures, search, self.catch_up)
 
     @property
     def is_read_only(self) -> bool:
@@ -700,6 +714,13 @@ class Memory:
     @property
     def forget_requests(self) -> ForgetRequests:
         return ForgetRequests(self.store)
+
+    @property
+    def packs(self) -> Packs:
+        if not self.has_vault:
+            raise LapelError(HUB_ONLY)
+        search, embedder = partial(self.search, packs=False), self._searcher.embedder
+        return Packs(self.store, self.zone, embedder, self.people, search, self.catch_up)
 
     @property
     def people(self) -> People:

@@ -2,7 +2,7 @@
 
 | Audience | Private and core | Vault entries | Agents' records |
 |---|---|---|---|
-| `CLOUD` | no | no | no |
+| `CLOUD`, `PACK` | no | no | no |
 | `PUBLIC`, which notifications use | no | no | yes |
 | `Audience.token` | if the owner said so | with them, never the values | yes |
 | `Audience.model` | if the owner said so | with them, but not the most sensitive | yes |
@@ -87,3 +87,5 @@ OWNER = Audience.token(private=True)
 PUBLIC = Audience()
 CLOUD = Audience(agents=False)
 """The store cannot import this module, so it uses `Record.may_sync`. The two must agree."""
+PACK = CLOUD
+"""The readers of a memory pack."""

@@ -47,7 +47,7 @@ _SQL = Path(__file__).parent / "schema"
 # Keep this order: a repair looks for each table where a new store has it.
 _FIRST, _LAST = ("records", "search"), ("scopes", "listings", "commitments")
 _HUB = ("vault", "synced", "capture", "voices", "pictures", "sessions", "hub_sync", "logins")
-_HUB_4 = ("hub_4", "namings", "audio", "spellings", "reads")
+_HUB_4 = ("hub_4", "namings", "audio", "spellings", "reads", "packs")
 HUB_SCHEMA: Schema = {
     3: [_SQL / f"{topic}.sql" for topic in (*_FIRST, *_HUB, *_LAST)],
     4: [_SQL / f"{topic}.sql" for topic in (*_HUB_4, "ancestry", "hub_ancestry")],

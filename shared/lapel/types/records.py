@@ -12,6 +12,8 @@ from lapel.types.inputs import UNKNOWN
 from lapel.types.kinds import SYNCED_KINDS, Episode, EventType, Fact, Fields, Kind, Verdict
 
 WEARER_SCOPE = ""
+PACK_SCOPE = "pack:"
+"""Before the name of the pack that a record is from. No stored record has it."""
 
 
 def new_id() -> str:
@@ -99,6 +101,11 @@ class Record:
         return self.verdict == Verdict.DISMISSED
 
     @property
+    def pack(self) -> str:
+        """The name of the pack that it is from. Empty for the memory's own records."""
+        return self.scope.removeprefix(PACK_SCOPE) if self.scope.startswith(PACK_SCOPE) else ""
+
+    @property
     def may_sync(self) -> bool:
         return self.kind in SYNCED_KINDS and not self.private and self.scope == WEARER_SCOPE
 
@@ -135,6 +142,7 @@ class Record:
             }
         )
         flat.pop("schedule", None)  # up to thousands of times: `Memory.events` lists them
+        flat |= {"pack": self.pack} if self.pack else {}
         return flat | ({"owner": self.owner} if self.event_type else {})
 
 

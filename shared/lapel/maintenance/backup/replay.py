@@ -31,6 +31,7 @@ from lapel.store.keys import Keys
 from lapel.store.ledger_queries import LedgerQueries
 from lapel.store.namings import forget_speakers
 from lapel.store.outbox import WORDS_OF
+from lapel.store.packs import PackTables
 from lapel.store.redaction_ids import RedactionIds
 from lapel.store.turns import has_spoken
 from lapel.store.voice_prints import delete_turn_prints, delete_wearer_prints
@@ -75,6 +76,7 @@ def replay_on_hub(store: Store, keys: Keys, ledger: Ledger) -> Replayed:
         _keep_capture_rules(store, ledger)
         _keep_mutes_and_names(store, ledger)
         _delete_prints(store, ledger.prints)
+        PackTables(store).drop_erased()
         end_ids(store, ledger.pairings.ended)
         if ledger.notified:
             ledger.notified.apply_to(store)

@@ -15,7 +15,7 @@ from lapel.privacy.drafts import checked_text
 from lapel.privacy.gate import Gate
 from lapel.privacy.names import mask_names, wearer_names
 from lapel.recall import context
-from lapel.recall.answers import question_gate, secrets, subjects
+from lapel.recall.answers import packs, question_gate, secrets, subjects
 from lapel.recall.answers.filters import FilteredSearch
 from lapel.recall.answers.local import answer_locally
 from lapel.recall.answers.outcome import AnswerOutcome, ChatExchange, unknown
@@ -33,7 +33,7 @@ from lapel.types.records import Answer, Hit
 
 _log = logging.getLogger(__name__)
 
-_HITS, _STRETCHES, _FILED = 20, 10, 3
+_HITS, _STRETCHES, _FILED, _FROM_PACKS = 20, 10, 3, 10
 _PROMPT_TOKENS = 2500
 _TOKENS_PER_SEARCH = 400
 _RETRY_AFTER = timedelta(minutes=10)
@@ -128,7 +128,32 @@ class Answerer:
     ) -> AnswerOutcome:
         in_words = self._answer_in_words(text, for_llm, now, earlier)
         outcome = with_sighting(text, in_words, self._finder.last_seen, now)
+        outcome = self._from_packs(text, for_llm, now, outcome.answer) or outcome
         return replace(outcome, answer=replace(outcome.answer, text=readable(outcome.answer.text)))
+
+    def _from_packs(
+        self, text: str, for_llm: str | None, now: datetime, own: Answer
+    ) -> AnswerOutcome | None:
+        """The memory's own answer comes first. No prompt has both its records and a pack's."""
+        hits = self._finder.in_packs(text, _FROM_PACKS)
+        if not hits or (own.found and not packs.is_asked_for(text, hits)):
+            return None
+        text = as_asked_by_the_wearer(mask_names(text, wearer_names(self._store)))
+        question = parse(text, {hit.speaker for hit in hits})
+        if not (hits := packs.usable(question, hits)):
+            return None
+        outcome = None
+        if self._writer and for_llm is not None:
+            lines = context.prompt_lines(self._store, hits, self._llm_audience)
+            try:
+                answer = self._writer.write(
+                    for_llm, now, context.within_budget(lines, _PROMPT_TOKENS)
+                )
+                outcome = AnswerOutcome(answer, by_llm=True)
+            except LlmError as error:
+                _log.warning("%s. Answering without it.", error)
+        outcome = outcome or self._read(question, packs.pack_passages(hits), now)
+        return packs.labelled(outcome) if outcome.answer.found else None
 
     def _answer_in_words(
         self, text: str, for_llm: str | None, now: datetime, earlier: Sequence[ChatExchange] | None
@@ -187,8 +212,10 @@ class Answerer:
     def _read_or_quote(
         self, question: Question, hits: Sequence[Hit], now: datetime
     ) -> AnswerOutcome:
+        return self._read(question, self._passages(question, hits, now), now)
+
+    def _read(self, question: Question, found: Sequence[Passage], now: datetime) -> AnswerOutcome:
         english = is_english(question.text, self._settings.language)
-        found = self._passages(question, hits, now)
         failed, clock = self._reader.failed, self._store.clock()
         if found and english and not (failed and failed <= clock < failed + _RETRY_AFTER):
             try:

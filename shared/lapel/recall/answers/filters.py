@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from lapel.recall.answers.outcome import unknown
+from lapel.recall.packs import PackSearcher
 from lapel.recall.search import Searcher
 from lapel.store import Selection
 from lapel.types.kinds import EventType
@@ -19,6 +20,7 @@ class FilteredSearch:
     search_all: Callable[..., list[Hit]]
     """`Memory.search`."""
     searcher: Searcher
+    pack_searcher: PackSearcher | None = None
 
     def search(
         self,
@@ -29,6 +31,7 @@ class FilteredSearch:
         *,
         private: bool = True,
     ) -> list[Hit]:
+        """The memory's own records alone."""
         part = self.part
         return self.search_all(
             *(query, k, kinds or part.kinds, now),
@@ -36,7 +39,11 @@ class FilteredSearch:
             since=part.since,
             until=part.until,
             private=private and part.private,
+            packs=False,
         )
+
+    def in_packs(self, query: str, k: int) -> list[Hit]:
+        return self.pack_searcher.search(query, self.part, k) if self.pack_searcher else []
 
     def stretches(self, query: str, k: int, now: datetime) -> list[Hit]:
         return self.searcher.stretches(query, self.part, k, now)
