@@ -143,6 +143,7 @@ def test_bad_packs_are_refused_and_change_nothing(ana, memory, monkeypatch):
         sealed(signed(entries=[entry] * (format.MAX_ENTRIES + 1))): "at most",
         sealed(signed(entries=[entry | {"type": "core"}])): "damaged",
         sealed(signed(entries=[entry | {"at": "0001-01-01T00:00:00+10:00"}])): "damaged",
+        sealed(signed(entries=[{}] * 100_000)): "at most",
         sealed(signed(maker="me")): "damaged",
     }
     before = hub_pages(memory.home)
@@ -165,6 +166,8 @@ def test_the_commands_show_and_ask_and_take_a_passphrase(memory, lapel, tmp_path
     added = lapel("pack", "add", file, "--name", "Gran", "--yes")
     assert memory.packs.signer in added.out and "oats" in added.out
     assert "from the pack “Gran”" in lapel("search", "flapjacks").out
+    monkeypatch.setenv("LAPEL_PACK_PASSPHRASE", "another")
+    assert "is wrong" in lapel("pack", "add", file, "--yes").err
     monkeypatch.delenv("LAPEL_PACK_PASSPHRASE")
     assert "needs its passphrase" in lapel("pack", "add", file, "--yes").err
     assert lapel("pack", "remove", "gran", "--yes").status == 0

@@ -6,6 +6,8 @@ import hashlib
 import io
 import os
 import re
+import subprocess
+import sys
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -34,6 +36,14 @@ _PACK = "lapel-pack"
 _LONGEST_HEADER = 32_000  # of age's, since each of its recipients costs a key exchange
 _SCRYPT = re.compile(rb"\n-> scrypt \S+ (\d{1,9})\n")
 _MOST_SCRYPT_WORK = 22  # as a power of two, in KiB of memory
+_SCRYPT_PROGRAM = """
+import sys, pyrage
+passphrase = bytes.fromhex(sys.stdin.buffer.readline().decode()).decode()
+work = getattr(pyrage.passphrase, sys.argv[1])
+sys.stdout.buffer.write(work(sys.stdin.buffer.read(), passphrase))
+"""
+_JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?')
+_MOST_SYNTAX = 40 * MAX_ENTRIES  # bytes outside strings; millions of empty values parse slowly
 _DAMAGED = "This pack is damaged, or is no pack: ask its maker for it again"
 
 
@@ -127,12 +137,14 @@ def write_pack(
     if len(signed) > MAX_UNPACKED_BYTES or len(packed) > MAX_FILE_BYTES - 2 * _LONGEST_HEADER:
         raise InputError(f"{TOO_LARGE}: choose less")
     if passphrase:
-        return bytes(pyrage.passphrase.encrypt(packed, passphrase))
+        return _by_passphrase("encrypt", packed, passphrase)
     return _encrypt_to(recipients, packed)
 
 
 def read_pack(file: bytes, keys: PackKeys, passphrase: str | None = None) -> Pack:
     signer, payload = verified(_PACK, _unpacked(_decrypted(file, keys, passphrase)))
+    if len(_JSON_STRING.sub(b"", payload)) > _MOST_SYNTAX:
+        raise InputError(TOO_LARGE)
     try:
         return Pack(signer, Contents.model_validate_json(payload))
     except ValidationError as error:
@@ -198,10 +210,19 @@ def _decrypted_by_passphrase(file: bytes, work: int, passphrase: str | None) -> 
         )
     if not passphrase:
         raise PassphraseNeededError("This pack needs its passphrase")
-    try:
-        return bytes(pyrage.passphrase.decrypt(file, passphrase))
-    except (pyrage.DecryptError, OSError, UnicodeError):
-        raise InputError("The passphrase is wrong, or the pack is damaged") from None
+    return _by_passphrase("decrypt", file, passphrase)
+
+
+def _by_passphrase(verb: str, data: bytes, passphrase: str) -> bytes:
+    """In another process, since pyrage holds the GIL for seconds, which would stall capture."""
+    given = passphrase.encode(errors="replace").hex().encode() + b"\n" + data
+    command = [sys.executable, "-P", "-c", _SCRYPT_PROGRAM, verb]
+    done = subprocess.run(command, input=given, capture_output=True)
+    if done.returncode == 1 and verb == "decrypt":
+        raise InputError("The passphrase is wrong, or the pack is damaged")
+    if done.returncode:
+        raise InputError("A passphrase takes 1 GB of memory, which is not free: use keys instead")
+    return done.stdout
 
 
 def _unpacked(packed: bytes) -> bytes:
