@@ -76,6 +76,7 @@ def test_a_pack_is_found_and_labelled_and_is_never_the_owners(ana, memory, lapel
     assert not memory.search("passport", speaker="me") + memory.search("passport", packs=False)
     for question, word in (
         ("How do I make flapjacks?", "oats"),
+        ("What do I melt for flapjacks?", "butter"),
         ("Where is Ana's passport?", "attic"),
     ):
         answer = memory.ask(question)

@@ -13,6 +13,7 @@ import pytest
 from lapel import InputError, Memory, SyncError, Turn
 from lapel.packs import hosting
 from lapel.packs.choice import Choice
+from lapel.packs.format import MAX_FILE_BYTES
 from lapel.sync.pairing import Proof
 from lapel.sync.quota import Limits
 from lapel_cloud.accounts import packs as hosted
@@ -178,3 +179,14 @@ def test_a_restored_cloud_hosts_what_was_not_withdrawn(kind, data, database, mem
             file,
             None,
         )
+
+
+def test_a_file_of_the_largest_size_reaches_the_cloud_and_comes_back(cloud, ana, ben):
+    ana.add(RECIPE)
+    made, file = ana.packs.create(ana.packs.draft("Large", Choice(), to=[ben.packs.key]))
+    largest = file.ljust(MAX_FILE_BYTES, b"\xff")
+    with pytest.raises(SyncError, match="at most"):
+        CloudPacks(ana).host(made, largest + b"\xff", publish=False)
+    CloudPacks(ana).host(made, largest, publish=False)
+    with pytest.raises(InputError, match="damaged"):
+        CloudPacks(ben).open(made.id)

@@ -152,7 +152,7 @@ class Answerer:
                 outcome = AnswerOutcome(answer, by_llm=True)
             except LlmError as error:
                 _log.warning("%s. Answering without it.", error)
-        outcome = outcome or self._read(question, packs.pack_passages(hits), now)
+        outcome = outcome or self._read(packs.impersonal(question), packs.pack_passages(hits), now)
         return packs.labelled(outcome) if outcome.answer.found else None
 
     def _answer_in_words(

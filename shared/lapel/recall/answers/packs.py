@@ -10,6 +10,7 @@ from lapel.recall.answers.pronouns import FIRST_PERSON
 from lapel.recall.answers.questions import Form, Question
 from lapel.recall.staleness import Sentence
 from lapel.text.spans import sentences
+from lapel.types.inputs import ME
 from lapel.types.kinds import Kind
 from lapel.types.records import Answer, Hit
 
@@ -20,7 +21,7 @@ _SENTENCES = 8
 
 def usable(question: Question, hits: Sequence[Hit]) -> list[Hit]:
     """A pack knows nothing of the wearer. It can only tell them how something is done."""
-    if not _OF_THE_WEARER.search(question.text) or is_asked_for(question.text, hits):
+    if not _OF_THE_WEARER.search(question.text):
         return list(hits)
     if _MINE.search(question.text) and question.form is not Form.STEPS:
         return []
@@ -31,6 +32,13 @@ def usable(question: Question, hits: Sequence[Hit]) -> list[Hit]:
         if each.kind is Kind.PROCEDURAL
         or ((wants_help or each.kind is Kind.RESOURCE) and not FIRST_PERSON.search(each.text))
     ]
+
+
+def impersonal(question: Question) -> Question:
+    """For `usable` hits. The reader would look for the wearer in "How long do I bake it?"."""
+    if ME not in question.people:
+        return question
+    return replace(question, text=re.sub(r"\bI\b", "you", question.text), people=())
 
 
 def is_asked_for(text: str, hits: Sequence[Hit]) -> bool:
