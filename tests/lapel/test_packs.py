@@ -1,5 +1,6 @@
 import gzip
 import json
+from datetime import timedelta
 
 import jwt
 import pyrage
@@ -220,3 +221,23 @@ def test_a_restore_keeps_keys_and_packs_and_brings_back_none_that_went(
             add(restored, older)
         add(restored, newer)
         assert {hit.pack for hit in restored.search("flapjacks")} == {"Kept", "Replaced"}
+
+
+def test_no_summary_or_decision_carries_the_words_of_another_unasked(memory):
+    start = memory.now() - timedelta(hours=3)
+    talk = [
+        ("me", "So we decided to move the launch to March."),
+        ("Carl", "Good, and I will book the Marrakesh villa for the team tomorrow."),
+        ("me", "Yes, that works. I will write to the printers on Friday."),
+        ("Carl", "Then we agreed to hire the harpsichord player for the party."),
+    ]
+    turns = [
+        Turn(text, who, start + timedelta(seconds=9 * n)) for n, (who, text) in enumerate(talk)
+    ]
+    memory.add(turns)
+    memory.consolidate()
+    draft = memory.packs.draft("Launch", Choice(), to=[memory.packs.key])
+    leaving = repr(draft.chosen.entries).lower()
+    assert "printers" in leaving and draft.chosen.others_left_out
+    assert not [word for word in ("marrakesh", "harpsichord", "carl") if word in leaving]
+    assert "harpsichord" in texts(memory, others=True)
