@@ -1,4 +1,4 @@
-"""Rewrites docs/commands.md from the commands, and checks docs/settings.md against the settings.
+"""Rewrites the reference of commands, and checks that of settings against the code.
 
 With --check it writes nothing, and exits with 1 if either page is out of date.
 """
@@ -16,7 +16,8 @@ from lapel.settings import Settings
 from lapel_edge.cli import app
 
 ROOT = Path(__file__).resolve().parent.parent
-COMMANDS, SETTINGS = ROOT / "docs/commands.md", ROOT / "docs/settings.md"
+REFERENCE = ROOT / "docs/reference"
+COMMANDS, SETTINGS = REFERENCE / "commands.md", REFERENCE / "settings.md"
 SOURCE = ("shared", "edge", "cloud/lapel_cloud", "simulators")
 INTRODUCTION = """\
 # Commands
@@ -128,11 +129,11 @@ def _variables(text: str) -> set[str]:
 
 
 def main(check: bool) -> int:
-    faults = [f"docs/settings.md: {f}" for f in faults_of_settings(SETTINGS.read_text("utf-8"))]
+    faults = [f"settings.md: {f}" for f in faults_of_settings(SETTINGS.read_text("utf-8"))]
     if not check:
         COMMANDS.write_text(commands_page(), "utf-8")
     elif COMMANDS.read_text("utf-8") != commands_page():
-        faults.append("docs/commands.md is out of date: run .venv/bin/python scripts/make_docs.py")
+        faults.append("commands.md is out of date: run .venv/bin/python scripts/make_docs.py")
     for fault in faults:
         print(fault, file=sys.stderr)
     return bool(faults)

@@ -94,14 +94,16 @@ _NONE_GIVEN = inspect.Parameter.empty
 _MEM0 = re.compile(r"/v\d/(?!\{rest)")  # what Mem0's client calls; the rest are only refused
 
 
+_INTERNALS = r"(?s)\A# Development\n.*?(?=## Adding a device)"
+
+
 @cache
 def shown():
     """The code in the user docs: their code spans and examples."""
-    pages = [page for page in PAGES if page.name not in ("architecture.md", "formats.md")]
     return [
         code
-        for page in pages
-        for code in (*mentions(page), *blocks(page, "python"), *shell_lines(page))
+        for page in PAGES
+        for code in (*mentions(page, _INTERNALS), *blocks(page, "python"), *shell_lines(page))
     ]
 
 

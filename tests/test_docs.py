@@ -27,8 +27,8 @@ RUNNABLE = re.compile(
 FILES = ("photos/", "notes.md", "standup.vtt", "memo.opus", "meeting.m4a", "all.jsonl")
 NO_COMMANDS = ("lapel recovery ",)  # labels inside a backup's format
 # The tests of the device commands and of the Mem0 API run these, with what they need.
-RUN_ELSEWHERE = ("adding-a-device.md", "mem0.md")
-PRINTS = {"README.md": "Porto", "memory.md": "desk drawer", "input.md": "memo.opus: 0 at"}
+RUN_ELSEWHERE = ("development.md", "sharing.md")
+PRINTS = {"README.md": "Porto", "memory.md": "desk drawer", "import-export.md": "memo.opus: 0 at"}
 
 
 def each_page(fits):
@@ -110,10 +110,8 @@ def test_the_python_examples_run(page, desk, capsys):
     from lapel_edge.intake import Intake
 
     with Memory.open(desk) as memory:
-        if page.name == "asking.md":
-            memory.add(["Emily lives in Boston.", "Tom lives in Leeds."])
         names = {"memory": memory, "monday": datetime(2026, 3, 9, tzinfo=UTC)}
-        if page.name == "omi.md":
+        if page.name == "devices.md":
             names |= {
                 "OmiLink": OmiLink,
                 "codec": 21,

@@ -1,4 +1,4 @@
-"""What each earlier release wrote opens whole. See docs/formats.md."""
+"""What each earlier release wrote opens whole. See docs/development.md."""
 
 import os
 import re

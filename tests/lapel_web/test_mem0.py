@@ -293,7 +293,7 @@ def test_the_rate_limit_applies(mem0, server, client, user):
 
 
 def test_the_manuals_example_runs(mem0, tmp_path, capsys, monkeypatch):
-    page = (Path(__file__).parents[2] / "docs/mem0.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/sharing.md").read_text("utf-8")
     (example,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     monkeypatch.setenv("no_proxy", "*")
     with running_hub(tmp_path / "hub") as hub:

@@ -6,7 +6,7 @@ import textwrap
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 _BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
 _START = re.compile(r"(?:^|\$ |\$\(|&& |\| |sudo |exec \w+ |bin/|^[A-Z_]+=\S+ )lapel (?=[a-z-])")
@@ -22,9 +22,9 @@ def shell_lines(page):
     return lines + re.findall(r"^\$ (.*)", "".join(blocks(page, "console")), re.MULTILINE)
 
 
-def mentions(page):
+def mentions(page, without=""):
     """The code spans of the prose, which may leave out a command's arguments."""
-    prose = _BLOCK.sub("", page.read_text("utf-8"))
+    prose = _BLOCK.sub("", re.sub(without, "", page.read_text("utf-8")))
     spans = re.findall(r"`([^`]+)`", prose)
     return [" ".join(re.sub(r"[][]", " ", span).split()) for span in spans]
 

@@ -1,4 +1,4 @@
-"""Taking a memory elsewhere, and bringing an export back. See docs/exporting.md."""
+"""Taking a memory elsewhere, and bringing an export back. See docs/import-export.md."""
 
 from collections.abc import Iterator
 

@@ -23,7 +23,7 @@ from lapel_sim.players.pusher import Pusher
 from lapel_sim.scenario import DAY
 from tests.support.feeds import RecordingFeed, eventually, running
 
-MANUAL = Path(__file__).parents[3] / "docs/adding-a-device.md"
+MANUAL = Path(__file__).parents[3] / "docs/development.md"
 NOTICE = DAY / "hallway-1.jpg"
 
 

@@ -1,6 +1,6 @@
 """Rows out of SQLite's b-tree pages, going round those that are lost.
 
-SQLite itself reads nothing below a lost page: docs/repair.md measures what that would cost.
+SQLite itself reads nothing below a lost page: docs/benchmarks.md measures what that would cost.
 The layout is that of https://www.sqlite.org/fileformat2.html.
 """
 
