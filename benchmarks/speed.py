@@ -121,7 +121,7 @@ def main() -> None:
             disks.append(kilobytes(memory.store.database.path.parent))
         for text in questions:
             for memory, watch in zip(memories, watches, strict=True):
-                load_embedder(ENGLISH_TEXT_MODEL).encode.cache_clear()
+                load_embedder(ENGLISH_TEXT_MODEL).clear_cache()
                 watch.time(partial(memory.search, text, now=START + SPAN))
 
     print(f"synthetic fill, {len(questions)} queries, load {os.getloadavg()[0]:.1f}")

@@ -346,7 +346,8 @@ class Memory:
         every = self.store.with_hidden
         while waiting := every.numbered(self.store.vectors.missing(100)):
             embedder = self._searcher.embedder
-            vectors = {n: embedder.embed(record.text) for n, record in waiting.items()}
+            texts = [record.text for record in waiting.values()]
+            vectors = dict(zip(waiting, embedder.embed_all(texts), strict=True))
             with self.store.transaction():
                 for n, record in every.numbered(waiting).items():
                     if record.text == waiting[n].text:

@@ -1,9 +1,11 @@
 """Running a BERT-like model on ONNX Runtime."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +17,22 @@ from lapel.models.residency import resident
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession
     from tokenizers import Encoding, Tokenizer
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+_MOST_THREADS = 4
+
+
+def in_threads(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
+    """Like `map`, with a thread for each core: a model runs without the interpreter's lock.
+
+    For short texts, a core for each text takes less CPU than all cores for each in turn.
+    """
+    threads = min(len(items), os.cpu_count() or 1, _MOST_THREADS)
+    if threads < 2:
+        return list(map(work, items))
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, items))
 
 
 class Runner:
@@ -64,6 +82,8 @@ def _session(file: Path, threads: int) -> tuple["InferenceSession", list[str]]:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
+    # A plan of its buffers serves only texts of one length, and costs more than it saves.
+    options.enable_mem_pattern = False
     # Spinning threads would take the cores that Whisper needs.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     try:

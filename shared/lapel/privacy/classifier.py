@@ -1,13 +1,12 @@
 """Judging which texts must stay on the hub."""
 
-import os
 import re
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
 from lapel.errors import attempt
+from lapel.models.runner import in_threads
 from lapel.privacy.masks import holds_personal_number
 from lapel.privacy.names import NAME_MASK, mask_names
 from lapel.privacy.redaction import with_words_replaced
@@ -20,7 +19,6 @@ from lapel.types.inputs import ME, UNKNOWN
 from lapel.types.kinds import Kind
 from lapel.types.records import Record
 
-_WORTH_THREADS = 4
 _HEADING = re.compile(r"\A.{1,60}$|^#.{1,60}$", re.MULTILINE)
 _FILE_NAME = re.compile(r"([^/]+)\.[a-z][a-z0-9]{1,3}\Z", re.IGNORECASE)
 _WORD = re.compile(r"[^\W\d_]{3,}|[^\W\d_a-zA-Z]+")
@@ -77,8 +75,6 @@ class PrivacyClassifier:
     def _disclosures(
         self, records: Sequence[Record], how: Mapping[str, Circumstance]
     ) -> list[Disclosure | Exception]:
-        """In threads: the model runs without the interpreter's lock, and is most of a write."""
-
         def disclosure(record: Record) -> Disclosure | Exception:
             speaker = UNKNOWN if how[record.id].maybe_wearer else record.speaker
             overheard = bool(how[record.id].overheard)
@@ -86,10 +82,7 @@ class PrivacyClassifier:
                 lambda: self.reasoner.disclosure(_statements(record), speaker, overheard)
             )
 
-        if len(records) < _WORTH_THREADS:
-            return list(map(disclosure, records))
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, _WORTH_THREADS)) as pool:
-            return list(pool.map(disclosure, records))
+        return in_threads(disclosure, records)
 
     def _disclosure_by_name(self, record: Record, masked: Record) -> Disclosure:
         """Whether "Nora is diabetic" is private depends on who Nora is."""

@@ -291,7 +291,7 @@ class Gate:
             judged = self.judge([each.record for each in batch], names, how)
             for each, record in zip(batch, judged.records, strict=True):
                 records.append(replace(record, text=labelled(record.text, each.labels)))
-                vectors.append(self._embedder.embed(records[-1].text))
+            vectors += self._embedder.embed_all([record.text for record in records[start:]])
             names |= judged.new_names
             unjudged += judged.unjudged
             failures |= judged.failures

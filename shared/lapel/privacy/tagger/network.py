@@ -45,7 +45,7 @@ class Tagger:
 
     def __init__(self, adapter: Path) -> None:
         self._adapter = adapter
-        self._runner = Runner(BASE_MODEL, self._onnx_file, _MAX_PIECES)
+        self._runner = Runner(BASE_MODEL, self._onnx_file, _MAX_PIECES, threads=1)
 
     def tag(self, before: Sequence[str], turn: str, after: Sequence[str], *, heard: bool) -> Vector:
         """For each character of `turn`, the chance of each of `TAGS`. A space has none."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 
 from lapel.models.embedder import Embedder
+from lapel.models.runner import in_threads
 from lapel.privacy.secrets import Finding, Label
 from lapel.privacy.secrets.cues import WORDY
 from lapel.privacy.secrets.detector import merge_overlaps
@@ -49,18 +50,29 @@ class SecondOpinion:
 
         Stored lines are tagged again only if a new one is near enough to name a secret in them.
         """
+        asked = [
+            line for line in lines[max(first_new - _LINES_AFTER, 0) :] if self._asks(lines, line)
+        ]
+        opinions = in_threads(lambda line: self._revised(lines, line, ruled[line.index]), asked)
         revised = [*ruled]
-        for line in lines[max(first_new - _LINES_AFTER, 0) :]:
-            before = lines[max(line.index - _LINES_BEFORE, 0) : line.index]
-            after = lines[line.index + 1 : line.index + 1 + _LINES_AFTER]
-            neighbours = [*before, *after]
-            if is_worth_asking(line, neighbours) and self._is_english(line, neighbours):
-                earlier, later = ([each.text for each in side] for side in (before, after))
-                chances = self._tagger.tag(earlier, line.text, later, heard=line.heard)
-                expected = partial(_is_password_expected, line, neighbours)
-                tagged = findings_in(line, chances, password_expected=expected)
-                revised[line.index] = _merged(line, ruled[line.index], tagged, chances)
+        for line, findings in zip(asked, opinions, strict=True):
+            revised[line.index] = findings
         return revised
+
+    def _asks(self, lines: Sequence[ParsedLine], line: ParsedLine) -> bool:
+        before, after = _around(lines, line)
+        neighbours = [*before, *after]
+        return is_worth_asking(line, neighbours) and self._is_english(line, neighbours)
+
+    def _revised(
+        self, lines: Sequence[ParsedLine], line: ParsedLine, ruled: list[Finding]
+    ) -> list[Finding]:
+        before, after = _around(lines, line)
+        earlier, later = ([each.text for each in side] for side in (before, after))
+        chances = self._tagger.tag(earlier, line.text, later, heard=line.heard)
+        expected = partial(_is_password_expected, line, [*before, *after])
+        tagged = findings_in(line, chances, password_expected=expected)
+        return _merged(line, ruled, tagged, chances)
 
     def _is_english(self, line: ParsedLine, neighbours: Sequence[ParsedLine]) -> bool:
         """Whether the line is English. A multilingual hub also requires a common English word.
@@ -74,6 +86,13 @@ class SecondOpinion:
         if not expected and words.isdisjoint(_ONLY_ENGLISH):
             return False
         return is_written_in(line.text, _ENGLISH, self._embedder.knows)
+
+
+def _around(
+    lines: Sequence[ParsedLine], line: ParsedLine
+) -> tuple[Sequence[ParsedLine], Sequence[ParsedLine]]:
+    at = line.index
+    return lines[max(at - _LINES_BEFORE, 0) : at], lines[at + 1 : at + 1 + _LINES_AFTER]
 
 
 def _merged(

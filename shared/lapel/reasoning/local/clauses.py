@@ -93,6 +93,22 @@ class _Window:
     mentions: Vector
 
 
+@dataclass(frozen=True, slots=True)
+class _Verdict:
+    """What the network's heads say of one clause."""
+
+    words: list[WordSpan]
+    labels: Vector
+    about: Vector
+    exposes: Vector
+    stance: Vector
+    likeness: Vector
+    """To each of `TOPICS`."""
+    roles: Vector
+    """A row for each word, as `mentions` has."""
+    mentions: Vector
+
+
 class Parser:
     def __init__(self, embedder: Embedder, network: Network) -> None:
         self._embedder, self._network = embedder, network
@@ -109,11 +125,11 @@ class Parser:
     def _clauses(self, turn: str) -> tuple[Clause, ...]:
         clauses: list[Clause] = []
         for window, starts, stop in self._windows(turn):
-            for start, end in pairwise([*starts, stop]):
-                clause = self._judge(turn, window, start, end)
+            for start, verdict in zip(starts, self._judge(window, starts, stop), strict=True):
+                clause = _clause(turn, verdict)
                 if not clause.text:
                     continue
-                if end - start < len(window.words) and _deserves_a_closer_look(clause):
+                if len(verdict.words) < len(window.words) and _deserves_a_closer_look(clause):
                     clause = self._judge_alone(clause)
                 elided = window.openings[start].argmax() == Opening.SAME_SUBJECT
                 if clauses and (elided or _lacks_subject(clause, clauses[-1])):
@@ -156,7 +172,8 @@ class Parser:
         words = [
             WordSpan(start + word.start, start + word.end) for word in split_words(clause.text)
         ]
-        alone = self._judge(clause.turn, self._read(clause.turn, words), 0, len(words))
+        (verdict,) = self._judge(self._read(clause.turn, words), [0], len(words))
+        alone = _clause(clause.turn, verdict)
         if not alone.text:  # it was a filler, which only trimming it again shows
             return clause
         return replace(
@@ -165,40 +182,52 @@ class Parser:
             exposes_listener=_weigh(alone.exposes_listener, clause.exposes_listener),
         )
 
-    def _judge(self, turn: str, window: _Window, start: int, end: int) -> Clause:
-        network, whole = self._network, np.zeros(1, np.intp)
-        words, states, vectors = (
-            window.words[start:end],
-            window.states[start:end],
-            window.vectors[start:end],
-        )
-        clause_state = network.gists(pool(states, vectors, whole))
-        labels, about, exposes, stance = (
-            head[0] for head in chances(network.layer("clause", clause_state), CLAUSE_HEADS)
-        )
-        scores = network.layer("role", network.role_states(states, clause_state, whole))
-        mentions = list(runs(window.mentions[start:end].argmax(axis=1).tolist()))
-        likeness = network.weights["topics"] @ vectors.mean(axis=0) / vectors.shape[1] ** 0.5
-        odds = dict(zip(LABELS, labels.tolist(), strict=True))
-        exposes = _reconciled(exposes, about, odds)
-        span = _trimmed(turn, WordSpan(words[0].start, words[-1].end))
-        clause = Clause(
-            turn=turn,
-            span=span,
-            label=LABELS[labels.argmax()],
-            chances=odds,
-            about=About(about.argmax()),
-            stance=Stance(stance.argmax()),
-            exposes_speaker=float(exposes[Exposes.SPEAKER]),
-            exposes_listener=float(exposes[Exposes.LISTENER]),
-            roles=find_roles(turn, span, chances(scores, [len(WordRole)])[0], words, mentions),
-            mentions=tuple(
-                (MentionType(kind), WordSpan(words[first].start, words[last].end))
-                for kind, first, last in mentions
-            ),
-            topic=TOPICS[likeness.argmax()] if likeness.max() > TOPIC_LIKENESS else "other",
-        )
-        return _about_a_thing(clause) if clause.label in OF_THINGS else _after_possessive(clause)
+    def _judge(self, window: _Window, starts: list[int], stop: int) -> Iterator[_Verdict]:
+        """All the window's clauses at once, since reading the weights is most of the work."""
+        network, at = self._network, np.array(starts, np.intp)
+        states, vectors = window.states[:stop], window.vectors[:stop]
+        gists = network.gists(pool(states, vectors, at))
+        labels, about, exposes, stance = chances(network.layer("clause", gists), CLAUSE_HEADS)
+        scores = network.layer("role", network.role_states(states, gists, at))
+        (roles,) = chances(scores, [len(WordRole)])
+        means = np.add.reduceat(vectors, at) / np.diff(at, append=stop)[:, None].astype(np.float32)
+        likeness = means @ network.weights["topics"].T / vectors.shape[1] ** 0.5
+        for n, (start, end) in enumerate(pairwise([*starts, stop])):
+            yield _Verdict(
+                words=window.words[start:end],
+                labels=labels[n],
+                about=about[n],
+                exposes=exposes[n],
+                stance=stance[n],
+                likeness=likeness[n],
+                roles=roles[start:end],
+                mentions=window.mentions[start:end],
+            )
+
+
+def _clause(turn: str, verdict: _Verdict) -> Clause:
+    words, likeness = verdict.words, verdict.likeness
+    mentions = list(runs(verdict.mentions.argmax(axis=1).tolist()))
+    odds = dict(zip(LABELS, verdict.labels.tolist(), strict=True))
+    exposes = _reconciled(verdict.exposes, verdict.about, odds)
+    span = _trimmed(turn, WordSpan(words[0].start, words[-1].end))
+    clause = Clause(
+        turn=turn,
+        span=span,
+        label=LABELS[verdict.labels.argmax()],
+        chances=odds,
+        about=About(verdict.about.argmax()),
+        stance=Stance(verdict.stance.argmax()),
+        exposes_speaker=float(exposes[Exposes.SPEAKER]),
+        exposes_listener=float(exposes[Exposes.LISTENER]),
+        roles=find_roles(turn, span, verdict.roles, words, mentions),
+        mentions=tuple(
+            (MentionType(kind), WordSpan(words[first].start, words[last].end))
+            for kind, first, last in mentions
+        ),
+        topic=TOPICS[likeness.argmax()] if likeness.max() > TOPIC_LIKENESS else "other",
+    )
+    return _about_a_thing(clause) if clause.label in OF_THINGS else _after_possessive(clause)
 
 
 def _reconciled(exposes: Vector, about: Vector, odds: dict[ClauseLabel, float]) -> Vector:

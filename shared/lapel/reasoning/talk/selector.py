@@ -76,7 +76,9 @@ class Selector:
         if not sentences:
             return np.zeros((0, len(Holds)), np.float32)
         texts = [plain(sentence.text) for sentence in sentences]
-        scores = np.array([own_scores(self._weights, text, self._embedder.embed) for text in texts])
+        read = list(filter(is_long_enough, texts))
+        vectors = dict(zip(read, self._embedder.embed_all(read), strict=True))
+        scores = np.array([own_scores(self._weights, text, vectors.__getitem__) for text in texts])
         chances = revised(self._weights, in_context(sentences, scores))
         chances[[not is_long_enough(text) for text in texts]] = 0
         return chances
