@@ -6,6 +6,7 @@ It needs `pip install mem0ai`. Mem0 uses its embedded store and Lapel's embedder
 turn verbatim (`infer=False`). Its keyword search needs `fastembed` and its entities need spaCy;
 without them it compares vectors alone. The two take turns, so that any other load slows both.
 If the file has too few turns, its conversations are held again in later years.
+Consolidation, which Mem0's verbatim add does not do, is timed last, with its models' loading.
 """
 
 import argparse
@@ -47,7 +48,10 @@ class Stopwatch:
 
 
 class _SameEmbedder:
-    """Its own instance, so that it gains nothing from the vectors that Lapel has cached."""
+    """Its own instance, so that it gains nothing from the vectors that Lapel has cached.
+
+    Mem0 embeds one text at a time, so each may use every core.
+    """
 
     def __init__(self) -> None:
         self._embedder = Embedder(ENGLISH_TEXT_MODEL)
@@ -101,7 +105,7 @@ def main() -> None:
     questions = list(dict.fromkeys(q.text for each in conversations for q in each.questions))
     questions = questions[:: max(1, len(questions) // arguments.queries)]
 
-    our_adds, their_adds, ours, theirs = (Stopwatch() for _ in range(4))
+    our_adds, their_adds, ours, theirs, reading = (Stopwatch() for _ in range(5))
     with tempfile.TemporaryDirectory() as temporary:
         home, other = Path(temporary, "lapel"), Path(temporary, "mem0")
         other.mkdir()
@@ -123,10 +127,14 @@ def main() -> None:
             "search p95, ms": [each.milliseconds(95) for each in (ours, theirs)],
             "disk, KB a turn": [kilobytes(each) / turns for each in (home, other)],
         }
+        with Memory.open(home) as memory:
+            reading.time(memory.consolidate)
     print(f"{turns:,} turns, {len(questions)} queries, load {os.getloadavg()[1]:.1f}")
     print(f"{'':21}    Lapel     Mem0  Mem0/Lapel")
     for name, (one, another) in rows.items():
         print(f"{name:21} {one:8.2f} {another:8.2f} {another / one:11.2f}")
+    print(f"{'consolidate, turns/s':21} {turns / sum(reading.wall):8.2f}")
+    print(f"{'consolidate, CPU ms':21} {1000 * sum(reading.cpu) / turns:8.2f}")
 
 
 if __name__ == "__main__":

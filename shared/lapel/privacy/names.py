@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 
 from lapel.store.facts import NAME_PREDICATE as NAME_PREDICATE
 from lapel.store.facts import name_facts as name_facts
@@ -46,6 +46,11 @@ def spellings(name: str) -> str:
 
 def name_pattern(names: Iterable[str]) -> re.Pattern[str] | None:
     """Matches each full name and each part of one."""
+    return _name_pattern(frozenset(names))
+
+
+@lru_cache(maxsize=128)  # each search asks for those of the speakers
+def _name_pattern(names: frozenset[str]) -> re.Pattern[str] | None:
     options = "|".join(map(spellings, name_forms(names)))
     return re.compile(whole_words(options), re.IGNORECASE) if options else None
 

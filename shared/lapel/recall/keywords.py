@@ -6,7 +6,7 @@ from math import log
 
 import numpy as np
 
-from lapel.recall.arrays import Mask, Scores, best, is_in, union
+from lapel.recall.arrays import Mask, Scores, best, union
 from lapel.recall.vector_index import VectorIndex
 from lapel.store import Store
 from lapel.store.sketches import Numbers
@@ -42,6 +42,12 @@ class Keywords:
             else:
                 self.missing += 1
         self._total = sum(word.weight for word in self.found)
+        shares = [word.weight / self._total for word in self.found]
+        self._shares = np.array(shares, np.float32)[:, None]
+        # A bit for each word, so a byte a row for up to eight.
+        self._bits = np.zeros((len(index), (len(self.found) + 7) // 8), np.uint8)
+        for at, word in enumerate(self.found):
+            self._bits[:, at // 8][word.holders] |= 128 >> at % 8
 
     @property
     def rarity(self) -> float:
@@ -58,19 +64,28 @@ class Keywords:
         chosen = (best(numbers[m[numbers]], scores[m[numbers]], count) for m, count in wanted)
         return union(*chosen)
 
-    def share(self, numbers: Numbers, nearby: Sequence[tuple[Numbers, Scores]] = ()) -> Scores:
-        """Each row's share of the words' total weight. A word in a `nearby` row counts in part."""
-        rows = np.stack([numbers, *(others for others, _ in nearby)])
-        parts = np.stack([np.ones(len(numbers), np.float32), *(part for _, part in nearby)])
-        shares = np.zeros(len(numbers), np.float32)
-        for word in self.found:
-            shares += word.weight / self._total * (is_in(word.holders, rows) * parts).max(axis=0)
-        return shares
+    def share(self, numbers: Numbers) -> Scores:
+        """Each row's share of the words' total weight."""
+        return self._weighed(self._held(numbers))
+
+    def share_nearby(self, numbers: Numbers, nearby: Numbers, parts: Scores) -> Scores:
+        """Like `share`, but a word in a column of `nearby` rows counts for that row's part."""
+        return self._weighed(np.maximum(self._held(numbers), (self._held(nearby) * parts).max(1)))
 
     def brevity(self, numbers: Numbers) -> Scores:
         """A factor that discounts long texts, which hold many words by chance."""
         lengths = np.minimum(self._index.traits["length"][numbers] / _USUAL_LENGTH, 4)
         return np.asarray(1 / (1 + _LENGTH_MATTERS * (lengths - 1)), np.float32)
+
+    def _held(self, numbers: Numbers) -> Mask:
+        """For each word, which of the rows hold it."""
+        bits = self._bits.take(numbers, axis=0)
+        first = np.ascontiguousarray(bits.transpose(-1, *range(numbers.ndim)))
+        return np.unpackbits(first, axis=0, count=len(self.found)).view(bool)
+
+    def _weighed(self, held: Mask | Scores) -> Scores:
+        shares: Scores = (self._shares * held).sum(axis=0)
+        return shares
 
     def _weight(self, holders: Numbers) -> float:
         count, uses = self._index.count, float(len(holders))

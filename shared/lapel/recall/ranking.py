@@ -42,8 +42,9 @@ _STEPS = 0.3
 _DIGEST = -0.2
 _QUESTION = -0.04
 _ANSWER = 0.5
-_WORDS_NEARBY = {-2: 0.35, -1: 0.65, 1: 0.5, 2: 0.35}  # by distance in turns
-_SCORE_NEARBY = {-2: 0.0, -1: 0.0, 1: 0.2, 2: 0.15}
+_NEARBY = np.array([[-2], [-1], [1], [2]])  # distances in turns
+_WORDS_NEARBY = np.array([[0.35], [0.65], [0.5], [0.35]], np.float32)
+_SCORE_NEARBY = np.array([[0.0], [0.0], [0.2], [0.15]])
 _MONOLOGUE = 0.2
 _DAY = 86_400e6
 _TOLD_AFTER, _TOLD_BEFORE = 7 * _DAY, 3 * _DAY
@@ -52,8 +53,9 @@ _AFTER_NAME = re.compile(r"['’]s| [^\W\d]|[\u3040-\ud7af]")
 
 
 @dataclass(frozen=True, slots=True)
-class _Neighbour:
-    step: int
+class _Neighbours:
+    """Its arrays have a row for each of `_NEARBY`, and a column for each candidate."""
+
     numbers: Numbers
     affinity: Scores
     """From 0 to 1: how likely each neighbour is to be about the same thing as its candidate."""
@@ -75,11 +77,11 @@ def fuse(context: SearchContext, query: Query, k: int, also: Numbers = _NO_OTHER
 
     numbers, cosines = meaning.numbers, meaning.scores
     neighbours = _neighbours(context.index, numbers)
-    nearby = [(each.numbers, each.affinity * _WORDS_NEARBY[each.step]) for each in neighbours]
+    words = keywords.share_nearby(numbers, neighbours.numbers, neighbours.affinity * _WORDS_NEARBY)
     with_facts = _FactScores(numbers, stated)
     parts = {
         Signal.MEANING: cosines + _FROM_FACT * (with_facts(cosines) - cosines),
-        Signal.KEYWORDS: _KEYWORDS * keywords.share(numbers, nearby) * keywords.brevity(numbers),
+        Signal.KEYWORDS: _KEYWORDS * words * keywords.brevity(numbers),
     }
     parts[Signal.NEIGHBOURS] = _from_neighbours(context, Ranking(numbers, parts), neighbours)
     whole = (keywords.share(numbers) > 0.999) & (not keywords.missing)
@@ -172,8 +174,8 @@ def _widened(
     stated: list[tuple[int, int]],
 ) -> Ranking:
     """Adds the turns that state the facts, and the turns around the leading candidates."""
-    around = (context.index.beside(leading, step) for step in (-2, -1, 1))
-    more = context.among(union(*around, [turn for _, turn in stated]))
+    around = context.index.beside(leading, _NEARBY[:3]).ravel()
+    more = context.among(union(around, [turn for _, turn in stated]))
     more = more[~is_in(meaning.numbers, more)]
     numbers = np.concatenate([meaning.numbers, more])
     cosines = context.similarity(context.embedder.embed(query.voiced), more)
@@ -194,34 +196,29 @@ class _FactScores:
         return raised
 
 
-def _neighbours(index: VectorIndex, numbers: Numbers) -> list[_Neighbour]:
+def _neighbours(index: VectorIndex, numbers: Numbers) -> _Neighbours:
     """The turns up to two steps from each candidate, and how closely they belong to it.
 
     An exchange counts in full. One voice going on counts less: it may be unrelated notes.
     """
-    row = {step: index.beside(numbers, step) for step in _WORDS_NEARBY} | {0: numbers}
-    speaker, asks = index.traits["speaker"], index.traits["asks"]
-    link = {}
-    for step in (-2, -1, 0, 1):
-        first, second = row[step], row[step + 1]
-        exchange = (speaker[first] != speaker[second]) | asks[first]
-        link[step] = np.where(exchange, 1, _MONOLOGUE) * (first > 0) * (second > 0)
-    affinities = {-2: link[-2] * link[-1], -1: link[-1], 1: link[0], 2: link[0] * link[1]}
-    return [
-        _Neighbour(step, row[step], affinity.astype(np.float32))
-        for step, affinity in affinities.items()
-    ]
+    rows = index.beside(numbers, _NEARBY)
+    talk = np.vstack([rows[:2], numbers, rows[2:]])
+    speakers, asks = index.traits["speaker"][talk], index.traits["asks"][talk]
+    exchange = (speakers[:-1] != speakers[1:]) | asks[:-1]
+    links = np.where(exchange, 1, _MONOLOGUE) * (talk[:-1] > 0) * (talk[1:] > 0)
+    # A turn that is two steps away is linked through the one between.
+    links[0] *= links[1]
+    links[3] *= links[2]
+    return _Neighbours(rows, links.astype(np.float32))
 
 
-def _from_neighbours(context: SearchContext, own: Ranking, neighbours: list[_Neighbour]) -> Scores:
+def _from_neighbours(context: SearchContext, own: Ranking, neighbours: _Neighbours) -> Scores:
     scores = own.scores
     background = np.sort(scores)[-min(_BACKGROUND, len(scores) // 2 + 1)]
     excess = np.maximum(scores - background, 0)
-    gained: Scores = np.zeros_like(scores)
-    for each in neighbours:
-        answers = context.index.traits["asks"][each.numbers] & (each.step == -1)
-        weight = np.where(answers, _ANSWER, _SCORE_NEARBY[each.step])
-        gained += weight * each.affinity * own.of(each.numbers, excess)
+    answers = context.index.traits["asks"][neighbours.numbers] & (_NEARBY == -1)
+    weights = np.where(answers, _ANSWER, _SCORE_NEARBY) * neighbours.affinity
+    gained: Scores = (weights * own.of(neighbours.numbers, excess)).sum(axis=0).astype(np.float32)
     return gained
 
 
@@ -259,7 +256,7 @@ def _for_kinds(index: VectorIndex, query: Query, numbers: Numbers) -> Scores:
 
     Summaries and how-tos only repeat turns, which answer better.
     """
-    traits = index.traits[numbers]
+    traits = index.traits.take(numbers)
     steps = traits["kind"] == code(Kind.PROCEDURAL)
     summary = index.summaries(numbers)
     scores = steps * (_STEPS if query.wants_steps else _DIGEST / 4) + summary * _DIGEST

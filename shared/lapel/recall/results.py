@@ -46,8 +46,9 @@ def in_order(results: Iterable[Result]) -> list[Result]:
 
 def top_results(context: SearchContext, query: Query, ranking: Ranking, count: int) -> list[Result]:
     """The best `count` results, or fewer if the candidates run out."""
-    scores = dict(zip(ranking.numbers.tolist(), ranking.scores.tolist(), strict=True))
-    order = best(ranking.numbers, ranking.scores, len(scores)).tolist()
+    totals = ranking.scores
+    scores = dict(zip(ranking.numbers.tolist(), totals.tolist(), strict=True))
+    order = best(ranking.numbers, totals, len(scores)).tolist()
     results: list[Result] = []
     seen: set[int] = set()
     while order and len(results) < count:
@@ -60,7 +61,7 @@ def top_results(context: SearchContext, query: Query, ranking: Ranking, count: i
         if len(new) > (room := count - len(results)):
             new, order = new[:room], batch + order
         seen.update(new)
-        why = {row: ranking.why(scorers[row]) for row in new}
+        why = dict(zip(new, ranking.why([scorers[row] for row in new]), strict=True))
         results = _distinct(query, [*results, *load_results(context, why, scores)])
     return in_order(results)
 

@@ -50,11 +50,11 @@ class Ranking:
         at = np.minimum(np.searchsorted(self.numbers, numbers), len(self.numbers) - 1)
         return np.where(self.numbers[at] == numbers, scores[at], np.float32(0))
 
-    def why(self, n: int) -> dict[Signal, float]:
-        at = int(np.searchsorted(self.numbers, n))
-        if at == len(self.numbers) or self.numbers[at] != n:
-            return {}
-        return {signal: float(part[at]) for signal, part in self.parts.items() if part[at]}
+    def why(self, numbers: list[int]) -> list[dict[Signal, float]]:
+        """The parts of each of these candidates' scores."""
+        at = self.numbers.searchsorted(numbers)
+        rows = zip(*(part[at].tolist() for part in self.parts.values()), strict=True)
+        return [{s: v for s, v in zip(self.parts, row, strict=True) if v} for row in rows]
 
 
 @dataclass(frozen=True, slots=True)

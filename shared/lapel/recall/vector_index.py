@@ -65,17 +65,23 @@ class VectorIndex:
         found = [self._nearest(vector, distances, m & self.signed, count) for m, count in wanted]
         return union(*found)
 
-    def beside(self, numbers: Numbers, step: int) -> Numbers:
-        """The row of the turn `step` turns away from each row in its conversation, or 0."""
+    def beside(self, numbers: Numbers, step: int | Numbers) -> Numbers:
+        """The row of the turn `step` turns away from each row in its conversation, or 0.
+
+        A column of steps gives a row of results for each.
+        """
         turns = self._turns
         at = np.minimum(np.searchsorted(turns, numbers), len(turns) - 1)
-        others = turns[np.clip(at + step, 0, len(turns) - 1)]
+        others = turns.take(at + step, mode="clip")
         conversation = self.traits["conversation"]
         together = (turns[at] == numbers) & (conversation[others] == conversation[numbers])
         return np.where(together, others, 0)
 
     def said_by(self, speakers: Iterable[str], numbers: Numbers) -> Mask:
-        return is_in(union([name_code(each) for each in speakers]), self.traits["speaker"][numbers])
+        theirs, mask = self.traits["speaker"][numbers], np.zeros(len(numbers), bool)
+        for speaker in speakers:
+            mask |= theirs == name_code(speaker)
+        return mask
 
     def summaries(self, numbers: Numbers) -> Mask:
         mask: Mask = self.traits["event_type"][numbers] == code(EventType.CONVERSATION)
@@ -104,10 +110,10 @@ class VectorIndex:
         return np.concatenate([[0], turns, [len(self) - 1]])
 
     def _distances(self, vector: Vector) -> NDArray[np.uint16]:
-        distances = np.zeros(len(self), np.uint16)
+        distances, words = np.zeros(len(self), np.uint16), np.frombuffer(signs(vector), np.uint64)
         for start in range(0, len(self), _CHUNK):
             part = slice(start, start + _CHUNK)
-            for row, word in zip(self.bits, np.frombuffer(signs(vector), np.uint64), strict=True):
+            for row, word in zip(self.bits, words, strict=True):
                 distances[part] += np.bitwise_count(row[part] ^ word)
         return distances
 

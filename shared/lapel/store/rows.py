@@ -26,8 +26,12 @@ def micros(moment: datetime) -> int:
 
 
 def moment(microseconds: int, utc_offset: int = 0) -> datetime:
-    zone = timezone(timedelta(seconds=utc_offset))
-    return (EPOCH + microseconds * _MICROSECOND).astimezone(zone)
+    return (EPOCH + microseconds * _MICROSECOND).astimezone(_zone(utc_offset))
+
+
+@lru_cache(maxsize=64)
+def _zone(utc_offset: int) -> timezone:
+    return timezone(timedelta(seconds=utc_offset))
 
 
 @cache

@@ -50,7 +50,7 @@ _HUB = ("vault", "synced", "capture", "voices", "pictures", "sessions", "hub_syn
 _HUB_4 = ("hub_4", "namings", "audio", "spellings", "reads", "packs")
 HUB_SCHEMA: Schema = {
     3: [_SQL / f"{topic}.sql" for topic in (*_FIRST, *_HUB, *_LAST)],
-    4: [_SQL / f"{topic}.sql" for topic in (*_HUB_4, "ancestry", "hub_ancestry")],
+    4: [_SQL / f"{topic}.sql" for topic in (*_HUB_4, "ancestry", "hub_ancestry", "job_stages")],
 }
 REPLICA_SCHEMA: Schema = {
     2: [_SQL / f"{topic}.sql" for topic in (*_FIRST, "replica", "refinement", *_LAST)],
