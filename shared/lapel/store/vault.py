@@ -46,7 +46,8 @@ class VaultTables:
 
     def labels(self) -> dict[bytes, str]:
         """For each fingerprint, the label of the latest entry that has it."""
-        sql = "SELECT fingerprint, text FROM fingerprints JOIN records USING (id) ORDER BY n"
+        # CROSS, or SQLite reads every record for the sake of their order.
+        sql = "SELECT fingerprint, text FROM fingerprints CROSS JOIN records USING (id) ORDER BY n"
         return dict(self._database.rows(sql))
 
     def note_reveal(self, id: str, at: datetime) -> None:
