@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from lapel.recall.arrays import Mask, best, is_in, sign_products, union
+from lapel.recall.arrays import Mask, best, sign_products, union
 from lapel.store import Selection, Store
 from lapel.store.rows import micros
 from lapel.store.sketches import TRAITS, Numbers, SketchBatch, code, name_code, signs
