@@ -127,12 +127,12 @@ def main() -> None:
             "search p95, ms": [each.milliseconds(95) for each in (ours, theirs)],
             "disk, KB a turn": [kilobytes(each) / turns for each in (home, other)],
         }
+        print(f"{turns:,} turns, {len(questions)} queries, load {os.getloadavg()[1]:.1f}")
+        print(f"{'':21}    Lapel     Mem0  Mem0/Lapel")
+        for name, (one, another) in rows.items():
+            print(f"{name:21} {one:8.2f} {another:8.2f} {another / one:11.2f}", flush=True)
         with Memory.open(home) as memory:
             reading.time(memory.consolidate)
-    print(f"{turns:,} turns, {len(questions)} queries, load {os.getloadavg()[1]:.1f}")
-    print(f"{'':21}    Lapel     Mem0  Mem0/Lapel")
-    for name, (one, another) in rows.items():
-        print(f"{name:21} {one:8.2f} {another:8.2f} {another / one:11.2f}")
     print(f"{'consolidate, turns/s':21} {turns / sum(reading.wall):8.2f}")
     print(f"{'consolidate, CPU ms':21} {1000 * sum(reading.cpu) / turns:8.2f}")
 

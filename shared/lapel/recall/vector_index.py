@@ -72,7 +72,7 @@ class VectorIndex:
         """
         turns = self._turns
         at = np.minimum(np.searchsorted(turns, numbers), len(turns) - 1)
-        others = turns.take(at + step, mode="clip")
+        others = turns.take(np.add(at, step), mode="clip")
         conversation = self.traits["conversation"]
         together = (turns[at] == numbers) & (conversation[others] == conversation[numbers])
         return np.where(together, others, 0)
