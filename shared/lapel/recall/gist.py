@@ -13,10 +13,9 @@ from lapel.types.display import shown
 from lapel.types.records import Author, Record
 
 _GIST_LENGTH = 110
-_TOPICS = 3
 _SAME = 0.6
 """The share of the shorter one's words that makes two decisions one."""
-_TOPIC = re.compile(rf"(?:{FIRST_TOPIC}|{NEXT_TOPIC}) (.+)\.")
+_TOPIC = re.compile(rf"(?:{FIRST_TOPIC}|{NEXT_TOPIC}) .+\.")
 _QUOTATION = re.compile(r"[^.:“]{1,40}: “.*?”\.?")
 _TO_DO = re.compile(r"(?:I am|.{1,40} is) to \w")
 
@@ -35,24 +34,17 @@ def joined(names: Sequence[str]) -> str:
 
 
 def gist(summary: Record) -> str:
-    """Of long talk, the statement that best fits its title, and the topics that the title lacks."""
+    """Of long talk, the statement that best fits its title. Its topics are mere keywords."""
     text = " ".join(shown(summary).split())
     unquoted = _QUOTATION.sub("", text)
     said = [unquoted[start:end] for start, end in sentences(unquoted)]
-    topics = [topic[1] for each in said if (topic := _TOPIC.fullmatch(each))]
-    if summary.author is Author.USER or not topics:
+    if summary.author is Author.USER or not any(map(_TOPIC.fullmatch, said)):
         return _opening(text, summary.title)
     known = terms(summary.title)
     statements = [each for each in said if not (_TOPIC.match(each) or _TO_DO.match(each))]
     quotations = [each.strip() for each in _QUOTATION.findall(text) if terms(each) & known]
     lead = max(statements or quotations, key=lambda each: len(terms(each) & known), default="")
-    others = _new_topics(topics, f"{summary.title} {lead}")
-    while others:
-        line = f"{lead} Also about {joined(others)}.".lstrip()
-        if len(line) <= _GIST_LENGTH:
-            return line
-        others.pop()
-    return cut(lead, _GIST_LENGTH)
+    return cut(lead if lead or summary.title else text, _GIST_LENGTH)
 
 
 def _opening(text: str, title: str) -> str:
@@ -61,15 +53,6 @@ def _opening(text: str, title: str) -> str:
     rest = " ".join(each for each in said if each.rpartition(": ")[2].rstrip(".") != title)
     lead = rest[slice(*opening(rest, _GIST_LENGTH))]
     return lead if lead.endswith((".", "!", "?", "。")) else cut(rest, _GIST_LENGTH)
-
-
-def _new_topics(topics: Sequence[str], said: str) -> list[str]:
-    known, new = terms(said), []
-    for name in (name for topic in topics for name in topic.split(" and ")):
-        if terms(name) and known.isdisjoint(terms(name)):
-            known |= terms(name)
-            new.append(name)
-    return new[:_TOPICS]
 
 
 def main_decisions(decisions: Sequence[Record], summaries: Sequence[Record]) -> list[Record]:

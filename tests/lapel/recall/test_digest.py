@@ -61,9 +61,7 @@ def test_a_day_reads_from_what_happened_to_what_comes(memory):
         "Waiting on others": ["• Ben: Buy the paint"],
         "Tomorrow": ["• 12:00 Dentist", "• Book a table for Thu 12 Mar", "• Return the ladder"],
     }
-    assert (
-        digest.sections[0].items[0].gist.startswith("The fence will be green. Also about weather")
-    )
+    assert digest.sections[0].items[0].gist == "The fence will be green."
     assert json.loads(json.dumps(digest.to_json()))["text"] == digest.text
 
 
