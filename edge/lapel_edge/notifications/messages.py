@@ -139,7 +139,9 @@ class Messages:
 
     def _to_do_line(self, to_do: Record, today: date | None = None, lead: str = "") -> str:
         is_dated = to_do.due and to_do.due != today
-        due = f" (due {day_name(to_do.due, self._now)})" if is_dated else ""
+        due = " (its day is a guess)" * to_do.due_guessed
+        if is_dated:
+            due = f" (due {day_name(to_do.due, self._now)}{', a guess' * to_do.due_guessed})"
         return f"• {lead}{_line(shown(to_do))}{due}"
 
     def _events(self, until: datetime) -> list[Event]:

@@ -66,7 +66,8 @@ def _described(
     component.add("last-modified", changed)
     component.add("sequence", commitment.version - 1)
     component.add("summary", " ".join(_CONTROLS.sub(" ", tick + owner + shown(commitment)).split()))
-    component.add("description", f"Said on {commitment.at:%Y-%m-%d at %H:%M}.")
+    guess = " Its due date is a guess." * commitment.due_guessed
+    component.add("description", f"Said on {commitment.at:%Y-%m-%d at %H:%M}.{guess}")
     if commitment.private:
         component.add("class", "PRIVATE")
     return component

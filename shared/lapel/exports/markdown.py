@@ -220,6 +220,7 @@ class _NoteWriter:
                 if each.done == done:
                     origin = self._index.origin_link(each)
                     due = f" 📅 {each.due}" if each.due else ""  # as the Tasks plugin reads it
+                    due = " (its day is a guess)" * each.due_guessed + due
                     yield f"- [{'x' if done else ' '}] {self._task_text(each)} ({origin}){due}\n"
 
         yield front_matter(type="commitments")

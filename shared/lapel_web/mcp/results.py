@@ -49,6 +49,8 @@ class Remembered(Mention):
     owner: str | None = None
     """Who is to do a commitment."""
     due: date | None = None
+    due_guessed: bool | None = None
+    """True if the words could have meant another day."""
     done: bool | None = None
     """Whether a commitment is ticked off."""
     pack: str | None = None
@@ -101,6 +103,7 @@ def _remembered(record: Record) -> Remembered:
         waiting=(record.event_type is EventType.CONVERSATION and record.waiting) or None,
         owner=readable(record.owner) or None,
         due=record.due if is_commitment else None,
+        due_guessed=(is_commitment and record.due_guessed) or None,
         done=record.done if is_commitment else None,
         pack=record.pack or None,
     )
