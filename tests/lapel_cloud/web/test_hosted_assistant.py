@@ -99,8 +99,6 @@ def allow(page, assistant, log_in_as=None):
         page.get_by_label("Account name").fill(log_in_as)
         page.get_by_label("Password").fill(PASSWORD)
         page.get_by_role("button", name="Log in").click()
-        expect(page.get_by_role("button", name="Log out")).to_be_attached()
-        page.goto(address)
     expect(page.locator("main")).to_contain_text(httpx.URL(address).params["redirect_uri"])
     expect(page.get_by_label("Also let it add notes")).not_to_be_checked()
     assert fits(page)
