@@ -6,6 +6,8 @@ from lapel.recall.sent_log import SentState
 from lapel.settings import Settings
 from lapel.sync import what_leaves
 from lapel_edge import uplink
+from lapel_edge.notifications.addresses import Notifications
+from lapel_edge.notifications.feed import ToDoFeed
 from lapel_web.logins import Bearer
 from lapel_web.pages.render import render
 from lapel_web.pages.sessions import LoggedIn
@@ -48,6 +50,8 @@ def shared_page(user: LoggedIn, state: SentState = SentState.SENT, cursor: str =
         cloud=pairing and pairing.url,
         link=uplink.link_state(memory),
         llm=llm if llm.url and (llm.remote or not (llm.on_loopback and llm.trusted)) else None,
+        notified=Notifications(memory).addresses(),
+        has_feed=ToDoFeed(memory).is_on,
         policy=what_leaves(settings),
         held_back=uplink.held_back(memory),
         state=state,
