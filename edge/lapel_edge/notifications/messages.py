@@ -115,7 +115,7 @@ class Messages:
         has_any = self._memory.page(span, 1).items
         text = self._memory.digest(day, week=week, private=False).text if has_any else ""
         title = f"Your week, to {name}" if week else f"Your day: {name}"
-        return Message((f"{kind}/{day}",), title, _body(text.splitlines()))
+        return Message((f"{kind}/{day}",), title, _body(text.splitlines()[1:]))  # less its title
 
     def _to_dos(self) -> list[Record]:
         return [each for each in self._memory.commitments(owner=ME) if each.due]

@@ -125,7 +125,8 @@ def one_line(text: str) -> str:
 
 def what(record: Record) -> str:
     if record.event_type:
-        return "Said" if record.event_type is EventType.UTTERANCE else record.event_type.title()
+        names = {EventType.UTTERANCE: "Said", EventType.COMMITMENT: "To-do"}
+        return names.get(record.event_type, record.event_type.title())
     if isinstance(record.fields, Resource):
         return "Text in a picture" if record.fields.resource_type == "frame" else "Document"
     if isinstance(record.fields, Procedure):

@@ -6,6 +6,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from lapel.memory.audio import says_a_secret
+from lapel.recall.gist import gist
 from lapel.types.display import due_label, near_day, readable, shown, task, who
 from lapel.types.generated import is_generated
 from lapel_web.pages import filters
@@ -34,6 +35,7 @@ templates.filters.update(
     chips=filters.chips,
     headline=filters.headline,
     lead=filters.lead,
+    gist=gist,
     one_line=filters.one_line,
     what=filters.what,
     who=who,

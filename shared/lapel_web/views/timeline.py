@@ -9,6 +9,7 @@ from fastapi import Response
 from lapel.errors import NotFoundError
 from lapel.memory import Memory, Selection, micros
 from lapel.types.calendar import Event
+from lapel.types.display import shown
 from lapel.types.inputs import ME
 from lapel.types.kinds import EventType, Kind
 from lapel.types.records import WEARER_SCOPE, Record, Role
@@ -31,6 +32,8 @@ class Moment:
     is_note: bool = False
     likely: Event | None = None
     """The calendar event that a conversation probably was."""
+    note: Record | None = None
+    """The note that says just what this to-do says, and is not listed beside it."""
 
     @property
     def start(self) -> Record:
@@ -63,7 +66,7 @@ def day_page(
     gaps = [] if only else uncaptured_on(memory, day)
     gaps = [each for each in gaps if since <= micros(each.since) < until]
     return DayPage(
-        _interleaved(moments(memory, page.items), gaps),
+        _interleaved(_without_repeats(moments(memory, page.items)), gaps),
         pictured(memory, page.items),
         earlier=page.next,
         later=memory.timeline.cursor_above(selection, _position(cursor), PAGE_SIZE)
@@ -147,6 +150,21 @@ def _selection(day: CalendarDay, only: EventType | None) -> Selection:
 def _position(cursor: str) -> tuple[int, ...]:
     """Parse a cursor. It needs no check, since the store has accepted it already."""
     return tuple(map(int, cursor.split("_")))
+
+
+def _without_repeats(found: list[Moment]) -> list[Moment]:
+    notes = {each.record.id: each.record for each in found if each.is_note}
+
+    def with_note(moment: Moment) -> Moment:
+        to_do = moment.record
+        if to_do.event_type is EventType.COMMITMENT and to_do.sources:
+            note = notes.get(to_do.sources[0].id)
+            if note and shown(note).rstrip(".") == shown(to_do).rstrip("."):
+                return replace(moment, note=notes.pop(note.id))
+        return moment
+
+    merged = [with_note(each) for each in found]
+    return [each for each in merged if not each.is_note or each.record.id in notes]
 
 
 def _interleaved(newest_first: Iterable[Moment], gaps: Iterable[Uncaptured]) -> list[Entry]:

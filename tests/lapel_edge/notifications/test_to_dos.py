@@ -74,3 +74,9 @@ def test_a_guessed_date_is_one_wherever_it_goes(memory, tmp_path):
     assert shown_in(memory, "a guess") >= {"digest", "week", "feed", "notification"}
     (reminder,) = Messages(memory, Schedule(None, None, brief=None)).preview()
     assert "a guess" in reminder.body
+
+
+def test_a_note_that_is_only_a_to_do_is_on_the_timeline_once(memory):
+    (note,) = memory.add("Remind me to call the plumber tomorrow.")
+    page = dashboard(memory).get(f"/moments/{note.id}").text
+    assert f'id="m-{note.id}"' in page and 'role="checkbox"' in page and ">Note<" not in page

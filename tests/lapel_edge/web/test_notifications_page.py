@@ -21,7 +21,8 @@ def app(logins, memory):
 def test_notifications_are_set_up_tested_and_ended(open_page, site, logins, memory):
     memory.add("Remind me to call the <b>plumber tomorrow.")
     page = open_page(login_url(site, logins.link("sam")), PHONE, statuses=[400])
-    page.goto(f"{site}/notifications")
+    page.goto(f"{site}/settings/reads")
+    follow(page, "Notifications")
     expect(page.locator("#preview")).to_contain_text("<b>plumber")
     with ntfy_server() as ntfy:
         for address in (f"ntfy://{PASSWORD}", f"{ntfy.address}?template=x.json", ntfy.address):
@@ -44,6 +45,10 @@ def test_notifications_are_set_up_tested_and_ended(open_page, site, logins, memo
     feed = page.locator("#feed-address").inner_text()
     assert fits(page) and "plumber" in httpx.get(feed).text
     follow(page, "Done")
+    page.goto(f"{site}/shared")
+    expect(page.locator("main")).not_to_contain_text("Nothing has left this hub")
+    expect(page.locator(".notice")).to_contain_text(["go to ntfy", "your feed"])
+    follow(page, "your feed")
     for name, verb in (("the feed", "Revoke"), ("ntfy", "Remove")):
         page.get_by_role("button", name=f"{verb} {name}").click()
         follow(page, f"Yes, {verb.lower()} it", "button")

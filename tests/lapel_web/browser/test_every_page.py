@@ -22,7 +22,7 @@ PAGES = [
     *("/", "/commitments", "/timeline", "/search", "/devices", "/settings"),
     *("/knowledge", "/people", "/people/me", "/graph", "/procedures", "/resources"),
     *("/core", "/vault", "/voices", "/mute", "/shared", "/record", "/notifications", "/review"),
-    *("/settings/reads", "/packs", "/packs/new"),
+    *("/settings/reads", "/calendar", "/packs", "/packs/new"),
 ]
 
 

@@ -90,7 +90,7 @@ def test_the_timeline_is_in_local_time(visit, day):
     assert re.search("Tuesday 3 March 2026 .* 16:30 Pool closed.* 14:30 To make tea", text)
     assert "You, Ben Waiting to be read You I keep my passport in the desk drawer. Ben Ana" in text
     promised = words(sam.get("/timeline?only=commitment"))
-    assert re.search("Commitment You Was due .*4 Mar", promised) and "passport" not in promised
+    assert re.search("To-do You Was due .*4 Mar", promised) and "passport" not in promised
 
 
 def test_earlier_pages_keep_the_filter_and_lose_nothing(visit, day, memory, monkeypatch):
