@@ -15,6 +15,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _RAW_RANGE = re.compile(r"\((\d{4}-\d\d-\d\d) to (\d{4}-\d\d-\d\d)\)")
 _BEFORE_A_DATE = re.compile(r"\s*\b(?:on|by|for)?\s*$", re.IGNORECASE)
 _REMINDER = re.compile(r"^(?:please )?(?:remind me|remember|don't forget) to ", re.IGNORECASE)
+_PART_OF_DAY = re.compile(r" (?:morning|afternoon|evening|night)\b", re.IGNORECASE)
 _NEEDS_ITS_DAY = re.compile(r"\b(?:for|before|until|till|to|of|from|the) $")
 """As in "Book the table for tomorrow", which would lose its meaning with its day."""
 SPEAKER_NAMES = {ME: "You", UNKNOWN: "Someone", ASSISTANT: "Assistant"}
@@ -71,7 +72,9 @@ def task(to_do: Record) -> str:
     text = SPELLED_OUT.sub("", to_do.text)
     dates = find_dates(text, to_do.at, Prefer.FUTURE)
     is_the_due_date = len(dates) == 1 and dates[0].first == dates[0].last == to_do.due
-    if is_the_due_date and _NEEDS_ITS_DAY.search(text, 0, (day := dates[0]).start):
+    if is_the_due_date and (
+        _NEEDS_ITS_DAY.search(text, 0, (day := dates[0]).start) or _PART_OF_DAY.match(text, day.end)
+    ):
         named = f"{text[: day.start]}{day.last:%a} {day.last.day} {day.last:%b}{text[day.end :]}"
         to_do, is_the_due_date = replace(to_do, text=named if day.relative else text), False
     return readable(listed_text(to_do, dated=is_the_due_date)).rstrip(".") or shown(to_do)

@@ -3,6 +3,7 @@ from datetime import UTC, date, datetime
 import pytest
 
 from lapel import InputError, Memory, Turn
+from lapel.types.display import task
 
 WEDNESDAY = datetime(2026, 3, 11, 9, tzinfo=UTC)
 
@@ -55,3 +56,9 @@ def test_forgetting_a_person_reaches_a_to_do_that_was_given_to_them(memory):
     memory.edit_commitment(to_do.id, owner="Ottoline")
     memory.forget(person="Ottoline")
     assert "Ottoline" not in str([each.to_json() for each in memory.records(outdated=True)])
+
+
+def test_a_part_of_the_day_is_listed_with_its_day(memory):
+    (to_do,) = memory.commitments()
+    edited = memory.edit(to_do.id, "Borrow the ladder on Saturday morning")
+    assert task(edited) == "Borrow the ladder on Saturday morning"
