@@ -21,7 +21,7 @@ def app(logins, memory):
 def test_notifications_are_set_up_tested_and_ended(open_page, site, logins, memory):
     memory.add("Remind me to call the <b>plumber tomorrow.")
     page = open_page(login_url(site, logins.link("sam")), PHONE, statuses=[400])
-    page.goto(f"{site}/settings/reads")
+    page.goto(f"{site}/calendar")
     follow(page, "Notifications")
     expect(page.locator("#preview")).to_contain_text("<b>plumber")
     with ntfy_server() as ntfy:
