@@ -3,6 +3,7 @@
 Only hashes of codes, tokens and client secrets are kept. `web/oauth.py` speaks the protocol.
 """
 
+import hmac
 import secrets
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -20,7 +21,7 @@ CODE_LIFETIME = timedelta(minutes=5)
 ACCESS_LIFETIME = timedelta(hours=1)
 GRANT_LIFETIME = timedelta(days=90)
 """From its last refresh."""
-REFRESH_RACE = timedelta(minutes=1)
+REFRESH_RACE = timedelta(minutes=5)
 """For so long, a refresh token that was just spent is taken for a retry rather than a theft."""
 NEW_CLIENT_LIFETIME = timedelta(days=1)
 ALLOWED_CLIENT_LIFETIME = timedelta(days=400)
@@ -160,31 +161,42 @@ class Grants:
                 "DELETE FROM oauth_grants WHERE account = ? AND client = ? AND id <> ?",
                 *(grant.account, grant.client, grant.id),
             )
-            return self._issue(grant, secrets.token_hex(16), grant.consent.may_write)
+            pair = self._pair_after(grant, f"{secrets.token_hex(16)}.{secrets.token_hex(24)}")
+            return self._issue(grant, pair, grant.consent.may_write)
 
     def refresh(self, token: str, *, may_write: bool) -> TokenPair | None:
-        """Spend a refresh token. Its second use ends the grant, unless that follows at once."""
+        """Spend a refresh token. A retry gets the same pair, and a later use ends the grant."""
         hash, just_now = hash_secret(token), micros(self._clock() - REFRESH_RACE)
         with self._database.transaction():
             if (grant := self.by_refresh_token(token)) is None:
                 return None
+            pair, may_write = self._pair_after(grant, token), may_write and grant.consent.may_write
             if self._one("id = ? AND refresh = ?", grant.id, hash):
-                return self._issue(grant, _family(token), may_write and grant.consent.may_write)
-            if not self._one("id = ? AND previous = ? AND issued > ?", grant.id, hash, just_now):
-                self.revoke(grant.account, grant.id)
+                return self._issue(grant, pair, may_write)
+            if self._one("id = ? AND previous = ? AND issued > ?", grant.id, hash, just_now):
+                return pair if may_write == grant.may_write else None
+            self.revoke(grant.account, grant.id)
             return None
 
     def revoke(self, account: str, id: str) -> None:
         if id.isprintable():
             self._database.run("DELETE FROM oauth_grants WHERE account = ? AND id = ?", account, id)
 
-    def _issue(self, grant: Grant, family: str, may_write: bool) -> TokenPair:
-        pair = TokenPair(secrets.token_hex(24), f"{family}.{secrets.token_hex(24)}")
+    def _pair_after(self, grant: Grant, token: str) -> TokenPair:
+        """Derived, so that a retry gets it again though no token is kept.
+
+        The key is of the grant's id, which its assistant never sees, and of its code's hash.
+        """
+        code = self._database.value("SELECT code FROM oauth_grants WHERE id = ?", grant.id)
+        digest = hmac.digest(grant.id.encode() + bytes(code), hash_secret(token), "sha384")
+        return TokenPair(digest[:24].hex(), f"{_family(token)}.{digest[24:].hex()}")
+
+    def _issue(self, grant: Grant, pair: TokenPair, may_write: bool) -> TokenPair:
         now = self._clock()
         self._database.run(
             "UPDATE oauth_grants SET family = ?, previous = refresh, refresh = ?, access = ?, "
             "access_writes = ?, issued = ?, expires = ? WHERE id = ?",
-            *map(hash_secret, (family, pair.refresh, pair.access)),
+            *map(hash_secret, (_family(pair.refresh), pair.refresh, pair.access)),
             *(may_write, micros(now), micros(now + GRANT_LIFETIME), grant.id),
         )
         self.clients.keep(grant.client, grant.account)

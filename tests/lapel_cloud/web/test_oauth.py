@@ -127,6 +127,7 @@ def test_a_grant_only_reads_unless_both_sides_want_more(cloud):
     assert cloud.mcp(tokens, web=moved).status_code == 401
     narrowed = cloud.refresh(client, tokens, scope="read")
     assert {"search", "remember"} & cloud.tools(narrowed) == {"search"}
+    assert cloud.refresh(client, tokens)["error"] == "invalid_grant", "a retry cannot ask for more"
     assert "remember" in cloud.tools(cloud.refresh(client, narrowed))
 
 
@@ -165,7 +166,7 @@ def test_tokens_rotate_and_expire_and_a_spent_one_ends_the_grant(cloud):
     assert not cloud.tools(first)
     assert cloud.refresh(cloud.register().json(), first)["error"] == "invalid_grant"
     second = cloud.refresh(client, first)
-    assert cloud.refresh(client, first)["error"] == "invalid_grant" and cloud.tools(second)
+    assert cloud.refresh(client, first) == second and cloud.tools(second), "its reply was lost"
     cloud.now += grants.REFRESH_RACE
     assert cloud.refresh(client, first)["error"] == "invalid_grant" and not cloud.tools(second)
     assert cloud.refresh(client, second)["error"] == "invalid_grant"
