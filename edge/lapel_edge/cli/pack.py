@@ -10,8 +10,9 @@ import typer
 from lapel import InputError, Memory, NotFoundError, Record
 from lapel.memory.packs import BEST_MATCHES, Draft, MadePack, Offer
 from lapel.packs.choice import Choice
-from lapel.packs.format import AGE, MAX_FILE_BYTES, PassphraseNeededError
+from lapel.packs.format import MAX_FILE_BYTES
 from lapel.packs.hosting import CANNOT_RECALL
+from lapel.packs.passphrase import AGE, PassphraseNeededError
 from lapel.system.files import write_private
 from lapel.types.packs import AddedPack
 from lapel_edge.cli.options import (

@@ -4,10 +4,7 @@ import base64
 import gzip
 import hashlib
 import io
-import os
 import re
-import subprocess
-import sys
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,12 +16,11 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 from pydantic import BaseModel, Field, ValidationError
 
 from lapel.errors import InputError
+from lapel.packs.passphrase import AGE, decrypt, encrypt, needs_passphrase
 from lapel.sync.base import Count, Id, Message
 from lapel.types.packs import Entry, Name, Time
 
 FORMAT = 1
-AGE = b"age-encryption.org/v1\n"
-"""How every pack's file starts."""
 MAX_FILE_BYTES = 4_000_000
 MAX_UNPACKED_BYTES = 8_000_000
 MAX_ENTRIES = 5000
@@ -34,21 +30,9 @@ TOO_LARGE = f"A pack may have {MAX_ENTRIES:,} records and {MAX_FILE_BYTES // 10*
 
 _PACK = "lapel-pack"
 _LONGEST_HEADER = 32_000  # of age's, since each of its recipients costs a key exchange
-_SCRYPT = re.compile(rb"\n-> scrypt \S+ (\d{1,9})\n")
-_MOST_SCRYPT_WORK = 22  # as a power of two, in KiB of memory
-_SCRYPT_PROGRAM = """
-import sys, pyrage
-passphrase = bytes.fromhex(sys.stdin.buffer.readline().decode()).decode()
-work = getattr(pyrage.passphrase, sys.argv[1])
-sys.stdout.buffer.write(work(sys.stdin.buffer.read(), passphrase))
-"""
 _JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?')
 _MOST_SYNTAX = 40 * MAX_ENTRIES  # bytes outside strings; millions of empty values parse slowly
 _DAMAGED = "This pack is damaged, or is no pack: ask its maker for it again"
-
-
-class PassphraseNeededError(InputError):
-    pass
 
 
 class PackKeys(BaseModel):
@@ -137,7 +121,7 @@ def write_pack(
     if len(signed) > MAX_UNPACKED_BYTES or len(packed) > MAX_FILE_BYTES - 2 * _LONGEST_HEADER:
         raise InputError(f"{TOO_LARGE}: choose less")
     if passphrase:
-        return _by_passphrase("encrypt", packed, passphrase)
+        return encrypt(packed, passphrase)
     return _encrypt_to(recipients, packed)
 
 
@@ -188,8 +172,8 @@ def _encrypt_to(recipients: Sequence[str], plain: bytes) -> bytes:
 
 
 def _decrypted(file: bytes, keys: PackKeys, passphrase: str | None) -> bytes:
-    if works := _SCRYPT.findall(age_header(file)):
-        return _decrypted_by_passphrase(file, max(map(int, works)), passphrase)
+    if needs_passphrase(header := age_header(file)):
+        return decrypt(file, header, passphrase)
     try:
         return bytes(pyrage.decrypt(file, [pyrage.x25519.Identity.from_str(keys.identity)]))
     except (pyrage.DecryptError, OSError) as error:
@@ -198,31 +182,6 @@ def _decrypted(file: bytes, keys: PackKeys, passphrase: str | None) -> bytes:
         raise InputError(
             "This pack is not encrypted to this hub: give its maker what `lapel pack key` prints"
         ) from None
-
-
-def _decrypted_by_passphrase(file: bytes, work: int, passphrase: str | None) -> bytes:
-    """The file says how much memory its passphrase takes, and could ask for more than there is."""
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    if work > _MOST_SCRYPT_WORK or 1024 << work > 0.6 * memory:
-        raise InputError(
-            "This pack's passphrase takes more memory to check than this hub can spare: "
-            "ask for one that is encrypted to this hub's key"
-        )
-    if not passphrase:
-        raise PassphraseNeededError("This pack needs its passphrase")
-    return _by_passphrase("decrypt", file, passphrase)
-
-
-def _by_passphrase(verb: str, data: bytes, passphrase: str) -> bytes:
-    """In another process, since pyrage holds the GIL for seconds, which would stall capture."""
-    given = passphrase.encode(errors="replace").hex().encode() + b"\n" + data
-    command = [sys.executable, "-P", "-c", _SCRYPT_PROGRAM, verb]
-    done = subprocess.run(command, input=given, capture_output=True)
-    if done.returncode == 1 and verb == "decrypt":
-        raise InputError("The passphrase is wrong, or the pack is damaged")
-    if done.returncode:
-        raise InputError("A passphrase takes 1 GB of memory, which is not free: use keys instead")
-    return done.stdout
 
 
 def _unpacked(packed: bytes) -> bytes:
