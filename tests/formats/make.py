@@ -21,7 +21,7 @@ from lapel_cloud.accounts.scopes import CloudTokenScope as CloudScope
 from lapel_cloud.service.manager import running_cloud
 from lapel_edge.web.logins import HubLogins
 from lapel_web.auth.api_tokens import TokenScope
-from tests.formats import packing, sealed, spooling, story, versions
+from tests.formats import packing, sealed, shared_packs, spooling, story, versions
 from tests.support.postgres import programs, running_postgres
 
 _ON_THE_HUB = ("hub store", "spool", "export", "key file")
@@ -43,6 +43,8 @@ def main():
                 _make(scratch / "postgresql", formats, server.fresh_url())
         if _lacks(now, "backup"):
             sealed.make(scratch / "backups", _name({n: now[n] for n in _ON_THE_HUB + _EMBEDDED}))
+        if _lacks(now, "pack"):
+            shared_packs.make(scratch / "packs")
     _release_schemas()
 
 

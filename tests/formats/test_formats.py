@@ -274,3 +274,16 @@ def test_old_backups_are_restored_whole(name, tmp_path):
     cloud_restoring.restore_backup(files["cloud"], key, tmp_path / "new cloud")
     with Directory(tmp_path / "new cloud") as directory:
         assert_holds(directory.memory(story.ACCOUNT), expected["cloud"])
+
+
+@pytest.mark.parametrize("name", having("pack"))
+def test_an_old_pack_is_added(name, memory, tmp_path):
+    packing.unpack(name, root := tmp_path / "old")
+    expected = EXPECTED[name]
+    memory.store.set_meta("pack/keys", expected["keys"])
+    for file, passphrase in (("key.pack", None), ("passphrase.pack", story.PASSPHRASE)):
+        offer = memory.packs.open((root / file).read_bytes(), None, passphrase)
+        for entry, then in zip(offer.pack.contents.entries, expected["entries"], strict=True):
+            assert entry.model_dump(mode="json", include=set(then)) == then
+        assert memory.packs.add(offer).id == expected["id"]
+    assert memory.search("Buy tea")[0].owner == "Dora"

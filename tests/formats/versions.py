@@ -6,6 +6,7 @@ from pathlib import Path
 
 from lapel.exports.schema import VERSION
 from lapel.maintenance.backup import archive
+from lapel.packs.format import FORMAT as PACK_FORMAT
 from lapel.store import HUB_SCHEMA, REPLICA_SCHEMA
 from lapel.store.keys import KeyFile
 from lapel.store.postgres import migrations
@@ -27,7 +28,7 @@ def current(scratch):
     KeyFile(scratch / "new.key").load_or_create()
     key_file = int(re.search(r'"format":(\d+)', (scratch / "new.key").read_text())[1])
     others = {"spool": MAGIC[-1], "export": VERSION, "key file": key_file}
-    others["backup"] = archive.FORMAT
+    others |= {"backup": archive.FORMAT, "pack": PACK_FORMAT}
     return {name: max(schema) for name, schema in SCHEMAS.items()} | others
 
 
