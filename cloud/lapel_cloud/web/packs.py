@@ -29,11 +29,11 @@ def packs_router(directory: Directory) -> APIRouter:
         return render("hosted_packs", 200, user=user, **values)
 
     @router.post("/packs/withdraw")
-    def withdraw_by_form(user: CsrfChecked, name: FormText = "") -> Response:
+    def withdraw_by_form(user: CsrfChecked, id: FormText = "") -> Response:
         account = directory.id_of(user.account.name)
-        if name not in {each.id for each in packs.of(account)}:
+        if id not in {each.id for each in packs.of(account)}:
             raise NotFoundError("This account hosts no such pack")
-        packs.withdraw(account, name)
+        packs.withdraw(account, id)
         return RedirectResponse("/packs", 303)
 
     return router

@@ -128,12 +128,12 @@ def _overview_router() -> APIRouter:
         return _done(user, lambda memory: memory.packs.remove(name))
 
     @router.post("/packs/discard")
-    def discard(user: CsrfChecked, name: FormText = "") -> Response:
-        return _done(user, lambda memory: memory.packs.drop_made(name))
+    def discard(user: CsrfChecked, id: FormText = "") -> Response:
+        return _done(user, lambda memory: memory.packs.drop_made(_title_of(id, memory)))
 
     @router.post("/packs/withdraw")
-    def withdraw(user: CsrfChecked, name: FormText = "") -> Response:
-        return _done(user, lambda memory: CloudPacks(memory).withdraw(name))
+    def withdraw(user: CsrfChecked, id: FormText = "") -> Response:
+        return _done(user, lambda memory: CloudPacks(memory).withdraw(_title_of(id, memory)))
 
     @router.post("/packs/fetch")
     def fetch(user: CsrfChecked) -> Response:
@@ -248,6 +248,13 @@ def _done(user: LoggedIn, change: Callable[[Memory], object]) -> Response:
     except _ERRORS as error:
         return form_with_error(error, partial(_overview, user))
     return RedirectResponse("/packs", 303)
+
+
+def _title_of(id: str, memory: Memory) -> str:
+    for each in memory.packs.made():
+        if each.id == id:
+            return each.title
+    raise NotFoundError("That pack has been discarded")
 
 
 def _overview(user: LoggedIn, problem: str = "") -> Response:
