@@ -6,16 +6,20 @@ import jwt
 import pyrage
 import pytest
 
-from lapel import InputError, Memory, Turn
+from lapel import Document, InputError, Memory, Turn
 from lapel.chat import Chat
 from lapel.maintenance.backup.create import back_up
 from lapel.maintenance.backup.restore import restore
 from lapel.memory import Components
-from lapel.packs import format
+from lapel.memory.calendar import CalendarSource
+from lapel.packs import format, passphrase
 from lapel.packs.choice import Choice
 from lapel.packs.format import PackKeys
+from lapel.types.calendar import CalendarEntry
+from lapel.types.packs import Entry
 from lapel.types.records import Answer
 from tests.support.forensics import hub_pages, outbox
+from tests.support.talk import LINES, ScriptedReader, talk
 
 RECIPE = "To make flapjacks, first melt the butter. Then stir in the oats. Finally bake them."
 NOTES = (
@@ -135,7 +139,7 @@ def test_bad_packs_are_refused_and_change_nothing(ana, memory, monkeypatch):
         good[:-40] + bytes(40): "damaged",
         good + bytes(format.MAX_FILE_BYTES): "at most",
         made(ana, ana): "not encrypted to this hub",
-        b"age-encryption.org/v1\n-> scrypt AAAA 40\nAAAA\n--- AAAA\n": "more memory",
+        b"age-encryption.org/v1\n-> scrypt AAAA 19\nAAAA\n--- AAAA\n": "more memory",
         pyrage.encrypt(b"no gzip", [recipient]): "damaged",
         sealed(bytes(5 * format.MAX_UNPACKED_BYTES)): "unpacks to more",
         sealed(b".".join([head, signed(title="Other").split(b".")[1], signature])): "forged",
@@ -183,20 +187,25 @@ def test_a_forgotten_name_does_not_stay_in_a_packs_filters(ana, memory):
 
 
 def test_a_model_never_has_a_pack_and_the_owners_records_in_one_prompt(ana, home):
-    prompts = []
+    prompts, histories = [], []
 
     class Writer:
         may_read_private = True
 
         def write(self, question, now, shown, earlier=(), search=None):
             prompts.append({each.hit.pack for each in shown})
+            histories.append(earlier)
             return Answer(bool(shown[0].hit.pack), "Oats.", [shown[0].hit])
 
     with Memory.open(home, components=Components(answer_writer=Writer())) as memory:
         memory.add("The oats are in the larder.")
         add(memory, made(ana, memory))
         assert "Recipes" in memory.ask("What goes into flapjacks?").text
-    assert prompts == [{""}, {"Recipes"}]
+        assert prompts == [{""}, {"Recipes"}]
+        chat = Chat(memory)
+        assert "Recipes" in chat.send("What goes into flapjacks?").text
+        chat.send("Where are the oats?")
+    assert "Recipes" not in repr(histories)
 
 
 def test_a_restore_keeps_keys_and_packs_and_brings_back_none_that_went(
@@ -225,14 +234,14 @@ def test_a_restore_keeps_keys_and_packs_and_brings_back_none_that_went(
 
 def test_no_summary_or_decision_carries_the_words_of_another_unasked(memory):
     start = memory.now() - timedelta(hours=3)
-    talk = [
+    lines = [
         ("me", "So we decided to move the launch to March."),
         ("Carl", "Good, and I will book the Marrakesh villa for the team tomorrow."),
         ("me", "Yes, that works. I will write to the printers on Friday."),
         ("Carl", "Then we agreed to hire the harpsichord player for the party."),
     ]
     turns = [
-        Turn(text, who, start + timedelta(seconds=9 * n)) for n, (who, text) in enumerate(talk)
+        Turn(text, who, start + timedelta(seconds=9 * n)) for n, (who, text) in enumerate(lines)
     ]
     memory.add(turns)
     memory.consolidate()
@@ -241,3 +250,47 @@ def test_no_summary_or_decision_carries_the_words_of_another_unasked(memory):
     assert "printers" in leaving and draft.chosen.others_left_out
     assert not [word for word in ("marrakesh", "harpsichord", "carl") if word in leaving]
     assert "harpsichord" in texts(memory, others=True)
+
+
+@pytest.mark.parametrize("size", [0, 65_535, 65_536, 200_000])
+def test_age_reads_what_is_encrypted_to_a_passphrase_at_the_cost_that_is_set(size, monkeypatch):
+    monkeypatch.setattr(passphrase, "WORK", 8)
+    file = passphrase.encrypt(plain := bytes(size), "héron tram ladle")
+    assert file.split(b"\n")[1].endswith(b" 8")
+    assert pyrage.passphrase.decrypt(file, "héron tram ladle") == plain
+
+
+def test_no_pack_pushes_the_owners_memories_out_of_a_context(memory):
+    memory.add("The travel papers are in the safe.")
+    at, keys = memory.now(), PackKeys.generate()
+    entries = [
+        Entry(type=type, text=f"The passport is in attic {n}.", at=at)
+        for type in ("fact", "utterance")
+        for n in range(12)
+    ]
+    contents = format.Contents(
+        nonce="1", edition=1, serial=1, title="Many", made=at, entries=entries
+    )
+    add(memory, format.write_pack(contents, keys, [memory.packs.key], None))
+    context = memory.context("passport", tokens=300)
+    assert "safe" in context and "attic" in context
+
+
+def test_no_dismissed_suggestion_event_or_name_of_the_wearer_leaves(home, monkeypatch):
+    monkeypatch.setattr("lapel.memory.memory.local_reader", lambda *given: ScriptedReader())
+    with Memory.open(home) as memory:
+        memory.add([*talk(LINES), Turn("Ottoline bakes the best flapjacks.", "Carl")])
+        memory.add_document(Document("Ottoline's scones need cream.", "By Ottoline"))
+        memory.add_document(Document("Pancakes need milk.", "Suppers"))
+        times = [(start := int(memory.now().timestamp()), start + 900)]
+        memory.calendar.take(CalendarSource("work"), [CalendarEntry("1", times, "Zeppelin trip")])
+        memory.set_name("Ottoline")
+        memory.consolidate()
+        for each in (dismissed := memory.review.waiting(9)):
+            memory.review.dismiss(each.id)
+        choice = Choice(others=True, outdated=True)
+        entries = memory.packs.draft("All", choice, to=[memory.packs.key]).chosen.entries
+    assert dismissed and "commitment" not in {each.type for each in entries}
+    leaving = repr(entries).lower()
+    assert "flapjacks" in leaving and "pancakes" in leaving
+    assert "ottoline" not in leaving and "zeppelin" not in leaving

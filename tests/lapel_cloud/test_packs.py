@@ -11,6 +11,7 @@ import pyrage
 import pytest
 
 from lapel import InputError, Memory, SyncError, Turn
+from lapel.maintenance.repair.repair import repair
 from lapel.packs import hosting
 from lapel.packs.choice import Choice
 from lapel.packs.format import MAX_FILE_BYTES
@@ -21,6 +22,7 @@ from lapel_cloud.accounts.directory import Directory
 from lapel_cloud.service.manager import running_cloud
 from lapel_edge import uplink
 from lapel_edge.uplink.packs import EVERY, CloudPacks
+from tests.lapel.maintenance.test_repair import pages_of, spoil
 from tests.lapel_cloud.backups.test_backups import back_up, database, new_key, restore
 from tests.support.clouds import join
 from tests.support.forensics import hub_pages
@@ -190,3 +192,27 @@ def test_a_file_of_the_largest_size_reaches_the_cloud_and_comes_back(cloud, ana,
     CloudPacks(ana).host(made, largest, publish=False)
     with pytest.raises(InputError, match="damaged"):
         CloudPacks(ben).open(made.id)
+
+
+def test_what_a_repair_lost_of_a_pack_is_fetched_again(cloud, ana, tmp_path):
+    ana.add([f"Jar {n} holds damson jam." for n in range(12)])
+    with Memory.open(home := tmp_path / "ben") as ben:
+        join(cloud, ben, "ben")
+        inbox, key = CloudPacks(ben), ben.packs.key
+        whole = inbox.subscribe(inbox.open(host(ana, ben)[0].id), None).records
+    spoil(home, pages_of(home, "pack_entries")[-1])
+    assert repair(home, None).lost.tables == ["pack_entries"]
+    with Memory.open(home) as ben:
+        assert ben.packs.key == key and 0 < len(ben.search("damson jam", 50)) < whole
+        CloudPacks(ben).fetch_all()
+        assert len(ben.search("damson jam", 50)) == whole
+
+
+def test_a_maker_is_warned_for_as_long_as_the_cloud_hosts_what_was_forgotten(ana, ben):
+    ana.add(RECIPE)
+    (jam,) = ana.add("The damson jam is in the cellar.")
+    host(ana, ben)
+    ana.forget(jam.id)
+    only_a_file, _ = ana.packs.create(ana.packs.draft("Recipes", Choice(), to=[ben.packs.key]))
+    assert ana.packs.gone_from(only_a_file)
+    assert not ana.packs.gone_from(host(ana, ben)[0])

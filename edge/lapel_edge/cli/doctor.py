@@ -38,6 +38,8 @@ _TABLE_CONTENTS = {
     "wearer_prints": "the wearer's voice (see `lapel voices`)",
     "turn_prints": "other people's voices",
     "namings": "what `lapel voices undo` could undo",
+    "packs": "other people's packs (add them again)",
+    "pack_entries": "the records of other people's packs (fetch or add them again)",
     "named_turns": "what `lapel voices undo` could undo",
 }
 

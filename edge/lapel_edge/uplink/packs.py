@@ -76,9 +76,9 @@ class CloudPacks:
     def fetch(self, pack: AddedPack) -> None:
         """If it fails, the edition here stays, and the subscription's `problem` says why."""
         assert pack.subscription
-        problem = ""
+        problem, held = "", pack.serial if self._memory.packs.is_whole(pack) else 0
         try:
-            if file := self._fetch(pack.id, pack.serial):
+            if file := self._fetch(pack.id, held):
                 offer = self._opened(pack.id, file, None, pack.subscription.passphrase)
                 if offer.replaces:  # unless it has just been removed
                     self._memory.packs.add(offer)

@@ -56,6 +56,8 @@ class MadePack(BaseModel):
     redactions: dict[str, int]
     hosted: bool = False
     published: bool = False
+    hosted_redactions: dict[str, int] = {}
+    """Of the edition that the cloud has, which may be an earlier one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -168,6 +170,7 @@ class Packs:
             redactions=draft.chosen.redactions,
             hosted=bool(previous and previous.hosted),
             published=bool(previous and previous.published),
+            hosted_redactions=previous.hosted_redactions if previous else {},
         )
         self._save_made(made)
         return made, file
@@ -182,8 +185,8 @@ class Packs:
         raise NotFoundError(f"This hub has made no pack called {title!r}: see `lapel pack list`")
 
     def gone_from(self, made: MadePack) -> int:
-        """How many of its records have since been erased, made private or lost words."""
-        return count_gone(self._store, made.redactions)
+        """How many records, of it or its hosted edition, have since gone, or lost words."""
+        return count_gone(self._store, made.redactions | made.hosted_redactions)
 
     def notice(self, made: MadePack, file: bytes, *, published: bool) -> str:
         """What a cloud is told of the file, signed."""
@@ -198,7 +201,9 @@ class Packs:
 
     def note_hosting(self, title: str, *, hosted: bool, published: bool = False) -> MadePack:
         with self._store.transaction():
-            made = self.made_as(title).model_copy(update={"hosted": hosted, "published": published})
+            made = self.made_as(title)
+            made.hosted, made.published = hosted, published
+            made.hosted_redactions = made.redactions if hosted else {}
             self._save_made(made)
         return made
 
@@ -266,6 +271,10 @@ class Packs:
     def records(self, name: str) -> list[Record]:
         pack = self.named(name)
         return [e.as_record(pack.name, pack.speaker) for e, _ in self._tables.entries(pack.id)]
+
+    def is_whole(self, pack: AddedPack) -> bool:
+        """A repaired store may have lost some of its records."""
+        return self._tables.count(pack.id) == pack.records
 
     def remove(self, name: str) -> AddedPack:
         with self._store.transaction():

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from itertools import zip_longest
 from typing import Protocol
 
@@ -44,6 +45,7 @@ class Search(Protocol):
         now: datetime | None = ...,
         *,
         private: bool = ...,
+        packs: bool = ...,
     ) -> list[Hit]: ...
 
 
@@ -75,7 +77,7 @@ def retrieve(
 ) -> list[PromptLine]:
     """Core facts and the best hits of each kind, within a budget of `tokens`.
 
-    The kinds take turns, so that a tight budget leaves none of them out.
+    The kinds and the packs take turns, so that a tight budget leaves none of them out.
     """
     core = [Hit.of(fact, 0) for block in Block for fact in block_facts(store, block)]
     # Facts come before episodes: where both say the same, it is the fact that stays.
@@ -86,8 +88,16 @@ def retrieve(
         Kind.RESOURCE,
         *[Kind.VAULT] * audience.private,
     ]
-    ranked = [search(topic, _PER_KIND, kind, now, private=audience.private) for kind in kinds]
-    hits = [hit for row in zip_longest(*ranked) for hit in row if hit]
+    find = partial(search, topic, _PER_KIND, now=now, private=audience.private)
+    ranked, shared = [], []
+    for kind in kinds:
+        found = find(kinds=kind)
+        theirs = [hit for hit in found if hit.pack]
+        # Or a pack could push out all that the owner knows of the topic.
+        ranked.append(find(kinds=kind, packs=False) if theirs else found)
+        shared += theirs
+    shared.sort(key=lambda hit: -hit.score)
+    hits = [hit for row in zip_longest(*ranked, shared[:_PER_KIND]) for hit in row if hit]
     # Core is not ranked, and must leave room for what the topic is about.
     first = within_budget(prompt_lines(store, core, audience), tokens // 2)
     rest = sorted(prompt_lines(store, [*hits, *core], audience), key=lambda entry: entry.outdated)

@@ -41,7 +41,7 @@ class PackSearcher:
         self._tables = PackTables(store)
         self._embedder = embedder
         self._lock = threading.Lock()
-        self._editions: dict[tuple[str, str, str], list[_Indexed]] = {}
+        self._editions: dict[tuple[str, str, str, int], list[_Indexed]] = {}
 
     def search(
         self, text: str, selection: Selection, k: int, method: Method = Method.FUSED
@@ -86,7 +86,8 @@ class PackSearcher:
         with self._lock:
             editions = {}
             for pack in self._tables.all():
-                key = pack.edition_token, pack.name, self._embedder().model
+                held = self._tables.count(pack.id)  # which rises when one is mended after a repair
+                key = pack.edition_token, pack.name, self._embedder().model, held
                 editions[key] = self._editions.get(key) or self._load(pack)
             self._editions = editions
         return [each for edition in editions.values() for each in edition]

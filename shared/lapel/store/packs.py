@@ -26,6 +26,9 @@ class PackTables:
         rows = self._database.rows(sql, id)
         return [(Entry.model_validate_json(entry), restore(vector)) for entry, vector in rows]
 
+    def count(self, id: str) -> int:
+        return int(self._database.value("SELECT count(*) FROM pack_entries WHERE pack = ?", id))
+
     def save(self, pack: AddedPack) -> None:
         self._database.run(
             "INSERT INTO packs (id, about) VALUES (?, ?) "

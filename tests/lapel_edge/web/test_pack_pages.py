@@ -1,7 +1,12 @@
+from typing import get_args
+
 import pytest
+from fastapi.testclient import TestClient
 from playwright.sync_api import expect
 
 from lapel import Memory
+from lapel.packs.format import Contents, PackKeys, write_pack
+from lapel.types.packs import Entry, EntryType
 from lapel_cloud.service.manager import running_cloud
 from lapel_edge.web import hub_app
 from lapel_edge.web.logins import HubLogins
@@ -86,9 +91,48 @@ def test_a_pack_is_made_added_updated_withdrawn_and_removed(
         page.get_by_role("button", name=f"Withdraw {TITLE}").click()
         expect(page.get_by_role("dialog")).to_contain_text("cannot recall")
         press(page, "Yes, withdraw it")
+    maker.get_by_role("button", name=f"Discard {TITLE}").click()
+    press(maker, "Yes, discard it")
+    assert not memory.packs.made()
     press(reader, "All packs", "link")
     press(reader, "Check for new editions")
     expect(reader.locator("#added")).to_contain_text("withdrawn")
     reader.get_by_role("button", name=f"Remove {TITLE}").click()
     press(reader, "Yes, remove it")
     assert not ben.packs.all()
+
+
+def test_a_packs_hits_are_labelled_in_rest_and_mcp_and_are_not_mem0s(memory):
+    at, text = memory.now(), "The zeppelin is moored in Quimper."
+    entries = [Entry(type=each, text=text, at=at) for each in get_args(EntryType)]
+    contents = Contents(nonce="1", edition=1, serial=1, title="Air", made=at, entries=entries)
+    file = write_pack(contents, PackKeys.generate(), [memory.packs.key], None)
+    memory.packs.add(memory.packs.open(file))
+    token, question = HubLogins(memory).add_token()[1], "Where is the zeppelin moored?"
+    headers = {"Authorization": f"Bearer {token}", "Accept": "application/json, text/event-stream"}
+    with TestClient(
+        hub_app(memory, None, lambda: True), "http://127.0.0.1", headers=headers
+    ) as api:
+
+        def rest(route):
+            return api.get(f"/api/v1/{route}", params={"q": question}).raise_for_status().json()
+
+        def tool(name, **arguments):
+            params = {"name": name, "arguments": arguments}
+            call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+            return api.post("/mcp", json=call).json()["result"]["structuredContent"]
+
+        hits = rest("search")["items"]
+        assert len(hits) == len(entries)
+        answers = rest("ask")["sources"], tool("ask", question=question)["sources"]
+        for found in (hits, tool("search", query=question)["memories"], *answers):
+            assert {each["pack"] for each in found} == {"Air"}
+        for context in (rest("context"), tool("context", topic=question)):
+            assert context["text"].startswith("<pack_memory>")
+        assert api.delete(f"/api/v1/memories/{hits[0]['id']}").status_code == 404
+        mem0 = api.post(
+            "/v3/memories/search/",
+            json={"query": question, "filters": {"user_id": "me"}},
+            headers={"Authorization": f"Token {token}"},
+        )
+        assert mem0.json()["results"] == []

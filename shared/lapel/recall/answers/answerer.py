@@ -116,8 +116,8 @@ class Answerer:
         return question_gate.screen(message, self._gate, audience, self._now(), earlier)
 
     def may_show(self, answer: Answer) -> bool:
-        """Whether the LLM may see this answer later in a chat."""
-        return all(map(self._llm_audience.sees, answer.sources))
+        """Whether the LLM may see this answer later in a chat, beside the memory's own records."""
+        return all(self._llm_audience.sees(each) and not each.pack for each in answer.sources)
 
     def _answer(
         self,

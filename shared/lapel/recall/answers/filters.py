@@ -30,8 +30,9 @@ class FilteredSearch:
         now: datetime | None = None,
         *,
         private: bool = True,
+        packs: bool = False,
     ) -> list[Hit]:
-        """The memory's own records alone."""
+        """By default, the memory's own records alone."""
         part = self.part
         return self.search_all(
             *(query, k, kinds or part.kinds, now),
@@ -39,7 +40,7 @@ class FilteredSearch:
             since=part.since,
             until=part.until,
             private=private and part.private,
-            packs=False,
+            packs=packs,
         )
 
     def in_packs(self, query: str, k: int) -> list[Hit]:
