@@ -12,7 +12,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-from lapel.models.cache import fetch
+from lapel.models.cache import fetch, fetch_original
 
 _log = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ class Adapted(nn.Module):
     def __init__(self, model: str, head: str, classes: int) -> None:
         super().__init__()
         self._config = json.loads(fetch(model, "config.json").read_text("utf-8"))
-        published = load_file(fetch(model, "model.safetensors"))
+        published = load_file(fetch_original(model))
         self._frozen = {name.removeprefix("bert."): each for name, each in published.items()}
         self._head = head
         self.learned = {

@@ -15,7 +15,7 @@ from tokenizers import Tokenizer
 from torch import Tensor, nn
 from transformers import T5ForConditionalGeneration
 
-from lapel.models.cache import fetch
+from lapel.models.cache import fetch, fetch_original
 from lapel.models.t5 import T5_MODEL
 
 _log = logging.getLogger(__name__)
@@ -118,7 +118,7 @@ def train(
         return Encoded(prompt, answer, first)
 
     fetch(T5_MODEL, "config.json")
-    folder = fetch(T5_MODEL, "model.safetensors").parent
+    folder = fetch_original(T5_MODEL).parent
     model = T5ForConditionalGeneration.from_pretrained(folder, attn_implementation="eager")
     model = model.to(dtype).eval().requires_grad_(False)
     adapters = adapted(model, model.config.num_layers)

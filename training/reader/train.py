@@ -9,7 +9,8 @@ from pathlib import Path
 
 import torch
 
-from lapel.models.reader import ADAPTER, UNANSWERABLE
+from lapel.models.reader import UNANSWERABLE
+from lapel.models.t5 import READER_ADAPTER
 from lapel.reasoning.talk.vocabulary import content
 from lapel.recall.answers.prompts import Line, prompt_for
 from training.reader import labelled
@@ -84,7 +85,7 @@ def main() -> None:
     found = list(examples(labelled.real(data, kept=False), chance))
     for sort in ("chats", "notes"):
         found += examples(labelled.invented(sort, kept=False), chance)
-    train(found, ADAPTER, _RATE, _FIRST_WEIGHT, torch.bfloat16)
+    train(found, READER_ADAPTER, _RATE, _FIRST_WEIGHT, torch.bfloat16)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from pathlib import Path
 import torch
 
 from lapel.models.embedder import Embedder
-from lapel.models.writer import ADAPTER
+from lapel.models.t5 import WRITER_ADAPTER
 from lapel.settings import ENGLISH_TEXT_MODEL
 from training.t5 import Example, train
 from training.talk import train as selector_training
@@ -31,7 +31,7 @@ def main() -> None:
         found += examples.items(talk, own, chance)
         if talk.setting is Setting.WRITTEN:  # the only talk that is worded as Whisper's is
             found += examples.items(talk, own, chance)
-    train(found, ADAPTER, _RATE, _FIRST_WEIGHT, torch.bfloat16)
+    train(found, WRITER_ADAPTER, _RATE, _FIRST_WEIGHT, torch.bfloat16)
 
 
 if __name__ == "__main__":

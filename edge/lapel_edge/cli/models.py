@@ -26,7 +26,7 @@ def fetch(as_json: AsJson = False) -> None:
         if not models.status_of(model).ok:
             say(f"Fetching the {model.role} model, {model.name}.", err=True)
         found.append(models.fetch(model))
-    _report([*found, *models.packaged(thorough=True)], as_json)
+    _report([*models.drop_originals(found), *models.packaged(thorough=True)], as_json)
 
 
 @app.command("list")

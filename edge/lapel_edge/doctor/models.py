@@ -4,8 +4,8 @@ import base64
 import hashlib
 import shlex
 import sys
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import partial
 from importlib.metadata import PackagePath, distribution
@@ -117,6 +117,16 @@ def verify(model: NeededModel) -> ModelStatus:
 def fetch(model: NeededModel) -> ModelStatus:
     damaged = cache.discard_doubtful(model.name)
     return _prepared(model, "It was damaged, and is mended" if damaged else "")
+
+
+def drop_originals(fetched: Sequence[ModelStatus]) -> list[ModelStatus]:
+    """Delete the downloads that no role needs any more. Returns the statuses with their new sizes.
+
+    A conversion deletes its own, but earlier releases kept them.
+    """
+    for name in {each.name for each in fetched} - {each.name for each in fetched if not each.ok}:
+        cache.drop_original(name)
+    return [replace(each, bytes=cache.size_of(each.name)) for each in fetched]
 
 
 def packaged(*, thorough: bool) -> list[ModelStatus]:

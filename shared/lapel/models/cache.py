@@ -1,10 +1,10 @@
-"""One folder holds every model. A file is fetched once, and from then on no network is used."""
+"""One folder holds every model. Once a model is fetched and converted, it needs no network."""
 
 import glob
 import logging
 import os
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
@@ -20,7 +20,12 @@ from lapel.system.files import sync_folder
 _log = logging.getLogger(__name__)
 
 _WEIGHTS = (".onnx", ".bin", ".safetensors")
+_ORIGINAL = "model.safetensors"
+"""The weights that conversions are made from. No model is run from this file."""
+_KEEP = "keep-original"
 _offline = ContextVar("offline", default=False)
+
+Converter = Callable[[Path], None]
 
 
 def cache_folder() -> Path:
@@ -76,23 +81,42 @@ def is_converted(model: str, form: str) -> bool:
     return _conversion(model, form).is_dir()
 
 
-def converted(model: str, form: str, convert: Callable[[Path], None]) -> Path:
-    """The folder that `convert` filled for this model. It runs once, and never leaves half."""
+def converted(
+    model: str, form: str, convert: Converter, siblings: Mapping[str, Converter] | None = None
+) -> Path:
+    """The folder that `convert` filled for this model. It runs once, and never leaves half.
+
+    The publisher's weights are then deleted. `siblings` are the other forms that need those
+    weights, and are made first.
+    """
     folder = _conversion(model, form)
-    if checksums.is_sound_conversion(folder):
-        return folder
-    with _writing(folder):
-        if not checksums.is_sound_conversion(folder):
-            if folder.exists():
-                _log.warning("%s is damaged, and is made anew.", folder)
-            unfinished = _clear(folder)
-            unfinished.mkdir()
-            convert(unfinished)
-            checksums.seal(unfinished)
-            unfinished.rename(folder)
-            sync_folder(folder.parent)
-            return_free_memory()
+    if not checksums.is_sound_conversion(folder):
+        _convert(folder, convert)
+        try:
+            for sibling, convert_sibling in (siblings or {}).items():
+                _convert(_conversion(model, sibling), convert_sibling)
+            drop_original(model)
+        except ModelError as error:
+            _log.warning("The download of %s stays for now: %s", model, error)
     return folder
+
+
+def fetch_original(model: str) -> Path:
+    """The publisher's weights, for training or a test. From now on no conversion deletes them."""
+    if not Path(model).expanduser().is_absolute():
+        with _writing(repository := _repository(model)):
+            repository.mkdir(exist_ok=True)
+            (repository / _KEEP).touch()
+    return fetch(model, _ORIGINAL)
+
+
+def drop_original(model: str) -> None:
+    """Delete the publisher's weights, if they have a conversion whose checksums are known."""
+    if _originals(model) and any(map(checksums.is_sealed, _conversions(model))):
+        with _writing(repository := _repository(model)):
+            if not (repository / _KEEP).exists():
+                for path in _originals(model):
+                    _delete_download(path)
 
 
 def size_of(model: str) -> int:
@@ -119,11 +143,26 @@ def discard_doubtful(model: str) -> list[Path]:
                 _delete_download(path)
     for folder in _conversions(model):
         # One without checksums may be sound, so delete it only if its source is here to remake it.
-        unproven = not checksums.is_sealed(folder) and _downloads(model)
+        unproven = not checksums.is_sealed(folder) and _originals(model)
         if folder in damaged or unproven:
             with _writing(folder):
                 _clear(folder)
     return damaged
+
+
+def _convert(folder: Path, convert: Converter) -> None:
+    with _writing(folder):
+        if checksums.is_sound_conversion(folder):  # by another process, meanwhile
+            return
+        if folder.exists():
+            _log.warning("%s is damaged, and is made anew.", folder)
+        unfinished = _clear(folder)
+        unfinished.mkdir()
+        convert(unfinished)
+        checksums.seal(unfinished)
+        unfinished.rename(folder)
+        sync_folder(folder.parent)
+        return_free_memory()
 
 
 def _downloaded(model: str, name: str) -> Path | None:
@@ -220,6 +259,10 @@ def _repository(model: str) -> Path:
 
 def _downloads(model: str) -> list[Path]:
     return [each for each in (_repository(model) / "snapshots").rglob("*") if not each.is_dir()]
+
+
+def _originals(model: str) -> list[Path]:
+    return [each for each in _downloads(model) if each.name == _ORIGINAL]
 
 
 def _conversion(model: str, form: str) -> Path:

@@ -2,14 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from lapel.models.t5 import LONGEST_ANSWER, T5, load_t5
+from lapel.models.t5 import LONGEST_ANSWER, READER_ADAPTER, T5, load_t5
 
-ADAPTER = Path(__file__).with_name("reader_adapter.npz")
 UNANSWERABLE = "unanswerable"
 
 _AT_ONCE = 2  # more is hardly quicker, and takes memory
@@ -59,4 +57,4 @@ class Reader:
 
 
 def load_reader() -> Reader:
-    return Reader(load_t5(ADAPTER))
+    return Reader(load_t5(READER_ADAPTER))

@@ -19,6 +19,8 @@ from lapel.models.residency import resident, unload_others
 from lapel.models.whisper import quantise
 
 T5_MODEL = "google/flan-t5-base"
+READER_ADAPTER = Path(__file__).with_name("reader_adapter.npz")
+WRITER_ADAPTER = Path(__file__).with_name("writer_adapter.npz")
 
 _WORD = re.compile(r"\w+")
 _LONGEST_PROMPT = 320  # word pieces
@@ -75,8 +77,10 @@ def load_t5(adapter: Path) -> T5:
 
 
 def folder_for(adapter: Path) -> Path:
+    """The writer and the reader share a download of 990 MB, so the first use converts both."""
     try:
-        return converted(T5_MODEL, _form(adapter), partial(_convert, adapter))
+        both = {_form(each): partial(_convert, each) for each in (READER_ADAPTER, WRITER_ADAPTER)}
+        return converted(T5_MODEL, _form(adapter), partial(_convert, adapter), siblings=both)
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise ModelError(f"Could not prepare {T5_MODEL}: {error!r}") from error
 

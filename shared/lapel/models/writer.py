@@ -2,15 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lapel.models.t5 import LONGEST_ANSWER, T5, load_t5
-
-ADAPTER = Path(__file__).with_name("writer_adapter.npz")
+from lapel.models.t5 import LONGEST_ANSWER, T5, WRITER_ADAPTER, load_t5
 
 _AT_ONCE, _SCORED_AT_ONCE, _ANSWERS = 6, 48, 3
 
@@ -66,4 +63,4 @@ class Writer:
 
 
 def load_writer() -> Writer:
-    return Writer(load_t5(ADAPTER))
+    return Writer(load_t5(WRITER_ADAPTER))

@@ -16,7 +16,7 @@ from rich.text import Text
 
 from lapel import Kind, Record
 from lapel.memory import Selection
-from lapel.models import reader, t5, writer
+from lapel.models import t5
 from lapel.models.reranker import load_reranker
 from lapel.privacy.redaction import is_summary
 from lapel.types.kinds import SYNCED_KINDS, EventType
@@ -39,7 +39,7 @@ def run(*, check: bool, as_json: bool) -> bool:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that its folder is removed
     scenario = Scenario.load()
     out = Console(highlight=False, soft_wrap=True, quiet=as_json)
-    out.print("Loading the models. The first time, they are downloaded: about 1.7 GB.")
+    out.print("Loading the models. The first time, it downloads 1.5 GB, of which 0.7 GB stays.")
     with (
         tempfile.TemporaryDirectory(prefix="lapel-demo-") as folder,
         running_demo(Path(folder)) as system,
@@ -65,8 +65,7 @@ def _heading(out: Console, text: str) -> None:
 def _fetch_models(system: DemoSystem) -> None:
     system.hub.search("anything")
     load_reranker().score("Anything?", "Something.")
-    for adapter in (writer.ADAPTER, reader.ADAPTER):
-        t5.folder_for(adapter)
+    t5.folder_for(t5.WRITER_ADAPTER)
     load_transcriber(system.hub.settings.speech_model, system.hub.settings.language)
 
 

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -14,9 +15,9 @@ from lapel import ModelError
 from lapel.models import cache
 from lapel.models.embedder import Embedder
 from lapel_edge.doctor import models
-from lapel_edge.doctor.models import NeededModel
+from lapel_edge.doctor.models import ModelState, NeededModel
 
-MODEL = "some/model"
+MODEL, ORIGINAL = "some/model", "model.safetensors"
 WEIGHTS = b"weights " * 1000
 
 
@@ -46,7 +47,7 @@ class Handler(BaseHTTPRequestHandler):
 @pytest.fixture
 def hub(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.files = {"model.onnx": WEIGHTS, "config.json": b'{"layers": 6}'}
+        server.files = {"model.onnx": WEIGHTS, ORIGINAL: WEIGHTS, "config.json": b'{"layers": 6}'}
         server.asked, server.commit, server.fault = [], "a" * 40, lambda content: content
         url = f"http://127.0.0.1:{server.server_port}"
         template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, url)
@@ -145,6 +146,67 @@ def test_what_is_here_is_never_asked_for_again(hub):
     cache.fetch(MODEL, "config.json")
     hub.asked.clear()
     assert (Embedder(MODEL)._onnx_file(), hub.asked) == (file, [])
+
+
+def convert_original(folder):
+    (folder / "model.bin").write_bytes(cache.fetch(MODEL, ORIGINAL).read_bytes()[:100])
+
+
+def has_original():
+    return any(each.stat().st_size == len(WEIGHTS) for each in cache.cache_folder().rglob("*"))
+
+
+def test_a_conversion_deletes_the_original_and_a_load_deletes_nothing(hub):
+    tokenizer = cache.fetch(MODEL, "config.json")
+    cache.converted(MODEL, "short", convert_original)
+    assert not has_original() and tokenizer.exists() and cache.is_present(MODEL)
+    cache.fetch(MODEL, ORIGINAL)  # as in the cache of an earlier release
+    hub.asked.clear()
+    model = NeededModel("text", MODEL, lambda: cache.converted(MODEL, "short", convert_original))
+    fetched = models.fetch(model)
+    assert models.verify(model).ok and has_original()
+    models.drop_originals([fetched, replace(fetched, state=ModelState.MISSING)])
+    assert has_original()
+    (smaller,) = models.drop_originals([fetched])
+    assert not has_original() and smaller.bytes == fetched.bytes - len(WEIGHTS)
+    assert models.verify(model).ok and not hub.asked
+
+
+def test_two_forms_are_made_from_one_download(hub):
+    both = dict.fromkeys(("reader", "writer"), convert_original)
+    cache.converted(MODEL, "reader", convert_original, both)
+    assert not has_original()
+    with cache.without_downloads():
+        cache.converted(MODEL, "writer", convert_original, both)
+
+
+def test_the_original_stays_until_each_form_is_made(hub):
+    def full(folder):
+        raise OSError(28, "No space left on device")
+
+    cache.converted(MODEL, "reader", convert_original, {"writer": full})
+    assert has_original()
+    with cache.without_downloads():
+        cache.converted(MODEL, "writer", convert_original, {"reader": convert_original})
+    assert not has_original()
+
+
+def test_a_damaged_conversion_is_made_from_a_new_download(hub):
+    file = cache.converted(MODEL, "short", convert_original) / "model.bin"
+    file.write_bytes(b"")
+    cache.converted(MODEL, "short", convert_original)
+    assert file.read_bytes() == WEIGHTS[:100] and not has_original()
+
+
+def test_an_original_for_training_or_in_the_owners_folder_stays(hub, tmp_path):
+    cache.converted(MODEL, "short", convert_original)
+    original = cache.fetch_original(MODEL)
+    cache.converted(MODEL, "retrained", convert_original)
+    assert original.read_bytes() == WEIGHTS
+    (own := tmp_path / "own").mkdir()
+    (own / ORIGINAL).write_bytes(WEIGHTS)
+    cache.converted(str(own), "short", lambda folder: None)
+    assert cache.fetch_original(str(own)).read_bytes() == WEIGHTS
 
 
 def test_the_commands_name_what_is_missing(hub, lapel):

@@ -7,7 +7,7 @@ from tokenizers import Tokenizer
 
 from lapel.errors import ModelError
 from lapel.models import bert
-from lapel.models.cache import converted, fetch, is_present
+from lapel.models.cache import converted, fetch, fetch_original, is_present
 from lapel.models.embedder import MULTILINGUAL_TEXT_MODEL, Embedder, load_embedder
 from lapel.models.reranker import load_reranker
 from lapel.models.residency import unload_idle
@@ -25,6 +25,7 @@ def test_pieces_line_up_with_the_text(embedder):
 
 def test_a_converted_model_agrees_with_its_ready_export(embedder, tmp_path):
     source = "sentence-transformers/all-MiniLM-L6-v2"
+    fetch_original(source)
     bert.convert(source, tmp_path)
     (tmp_path / "tokenizer.json").write_bytes(fetch(source, "tokenizer.json").read_bytes())
     text = "The spare key is under the blue flowerpot"
@@ -33,6 +34,7 @@ def test_a_converted_model_agrees_with_its_ready_export(embedder, tmp_path):
 
 def test_a_head_adds_its_own_layers_and_padding_is_ignored(tmp_path):
     source = "sentence-transformers/all-MiniLM-L6-v2"
+    fetch_original(source)
     bert.convert(source, tmp_path, lambda graph, states: [graph.linear(states, "pooler.dense")])
     session = onnxruntime.InferenceSession(tmp_path / bert.FILE_NAME)
     tokens = Tokenizer.from_file(str(fetch(source, "tokenizer.json"))).encode("a short text")
