@@ -120,11 +120,12 @@ def fetch(model: NeededModel) -> ModelStatus:
 
 
 def drop_originals(fetched: Sequence[ModelStatus]) -> list[ModelStatus]:
-    """Delete the downloads that no role needs any more. Returns the statuses with their new sizes.
+    """Delete the downloads that are converted, of models no longer in use too.
 
-    A conversion deletes its own, but earlier releases kept them.
+    A conversion deletes its own, but earlier releases kept them. Returns the statuses with their
+    new sizes.
     """
-    for name in {each.name for each in fetched} - {each.name for each in fetched if not each.ok}:
+    for name in cache.downloaded_models() - {each.name for each in fetched if not each.ok}:
         cache.drop_original(name)
     return [replace(each, bytes=cache.size_of(each.name)) for each in fetched]
 

@@ -119,6 +119,11 @@ def drop_original(model: str) -> None:
                     _delete_download(path)
 
 
+def downloaded_models() -> set[str]:
+    snapshots = (cache_folder() / "hub").glob("models--*/snapshots")
+    return {each.parent.name.removeprefix("models--").replace("--", "/") for each in snapshots}
+
+
 def size_of(model: str) -> int:
     """The bytes that its downloads and conversions take."""
     made = (each for folder in _conversions(model) for each in folder.rglob("*"))
