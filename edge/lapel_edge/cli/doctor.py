@@ -187,6 +187,7 @@ def _show_costs(outlook: "Outlook") -> None:
     show_pairs(
         [
             ("A minute of speech", f"{60 * costs.speech_second:.1f} s"),
+            ("Consolidating it", f"{60 * costs.consolidated_second:.1f} s"),
             ("A minute of quiet", f"{60 * costs.quiet_second:.2f} s"),
             ("A new view", f"{costs.new_view:.2f} s"),
             ("A repeated frame", f"{costs.repeated_frame:.3f} s"),

@@ -8,18 +8,21 @@ import secrets
 import sys
 import tempfile
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from itertools import cycle
 from multiprocessing import get_context
 from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
-from lapel import LapelError, Memory
+from lapel import LapelError, Memory, Origin, Turn
+from lapel.reasoning.talk.reader import uses_writer
 from lapel.settings import HearingSettings, LlmSettings, Profile, Settings
 from lapel.store.keys import KEY_BYTES, Keys
+from lapel.types.inputs import ME
 from lapel_bridge import SAMPLE_RATE, Audio, Frame
 from lapel_edge.hearing.listener import Listener
 from lapel_edge.intake import Intake
@@ -27,6 +30,13 @@ from lapel_edge.media.files import RecordingFile, read_file
 
 SPEECH = Path(__file__).with_name("sample.opus")
 """A window's worth of English lines from the demo's day, spoken by Piper."""
+TALK = Path(__file__).with_name("sample.txt")
+"""An invented conversation, a turn a line. `SPEECH` is too short to be consolidated."""
+_OTHER_TALK = (
+    "The parcel is still here, and the post office shuts early this week.",
+    "All right, I will take the parcel to the post office tomorrow morning.",
+)
+_WORDS_A_SECOND = 2.5
 
 _SIZE = (640, 480)
 _SIGNS = ("Platform 9 to the coast", "Bakery open until six", "Library, second floor", "Way out")
@@ -42,7 +52,7 @@ SPEECH_HOURS = 4
 FRAMES = HOURS * 120
 NEW_VIEWS = 600
 DAY = (
-    f"{HOURS} hours with {SPEECH_HOURS} of speech, "
+    f"{HOURS} hours with {SPEECH_HOURS} of speech to hear and consolidate, "
     f"and a frame every 30 s of which {NEW_VIEWS} are new views"
 )
 SYSTEM_MEGABYTES = 300
@@ -51,6 +61,7 @@ SYSTEM_MEGABYTES = 300
 _COMFORTABLE = 0.6  # a board slows down when it is hot, and live speech leaves windows part full
 _IMAGE_MODEL_FACTOR = 1.9
 _IMAGE_MODEL_MEGABYTES = 125
+_WRITER_FACTOR = 35.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +74,8 @@ class Costs:
     repeated_frame: float
     megabytes: float
     """The peak of resident memory, with everything loaded."""
+    consolidated_second: float = 0.0
+    """Consolidating a second of speech, once its conversation has ended."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,7 +108,7 @@ class Outlook:
         costs = self.costs
         hearing = SPEECH_HOURS * costs.speech_second + (HOURS - SPEECH_HOURS) * costs.quiet_second
         seeing = NEW_VIEWS * costs.new_view + (FRAMES - NEW_VIEWS) * costs.repeated_frame
-        return hearing + seeing / 3600
+        return hearing + SPEECH_HOURS * costs.consolidated_second + seeing / 3600
 
     @property
     def load(self) -> float:
@@ -176,6 +189,9 @@ def measure_here(settings: Settings) -> Costs:
             Frame(views[-1].at + timedelta(seconds=1 + n), views[-1].jpeg) for n in range(_REPEATS)
         ]
         repeating_seconds = _seconds(intake, again)
+        lines = TALK.read_text("utf-8").splitlines()
+        _consolidating(memory, next(times), list(_OTHER_TALK))  # loading
+        consolidated_second = _consolidating(memory, next(times), lines)
         memory.search("a sign by the platform", thorough=True)
         memory.ask("When does the bakery close?")
     return Costs(
@@ -184,6 +200,7 @@ def measure_here(settings: Settings) -> Costs:
         seeing_seconds / _VIEWS,
         repeating_seconds / _REPEATS,
         peak_megabytes(),
+        consolidated_second,
     )
 
 
@@ -224,11 +241,31 @@ def _scratch(folder: Path, settings: Settings) -> Memory:
 
 
 def _seconds(intake: Intake, events: Iterable[Audio | Frame]) -> float:
-    """How long the events take: wall time, or CPU time if other programs made that the shorter."""
+    def take_in() -> None:
+        for event in events:
+            intake.take(event)
+        intake.finish()
+
+    return _timed(take_in)
+
+
+def _consolidating(memory: Memory, at: datetime, lines: list[str]) -> float:
+    """The seconds that consolidation takes for each second of this talk."""
+    turns, spoken = [], 0.0
+    for line, speaker in zip(lines, cycle((ME, "Sam"))):
+        turns.append(Turn(line, speaker, at + timedelta(seconds=spoken), origin=Origin.HEARD))
+        spoken += len(line.split()) / _WORDS_A_SECOND
+    memory.add(turns)
+    seconds = _timed(memory.consolidate)
+    if error := memory.filing.talk_backlog().error:
+        raise LapelError(f"The sample conversation could not be consolidated: {error}")
+    return seconds / spoken
+
+
+def _timed(work: Callable[[], object]) -> float:
+    """Wall time, or CPU time if other programs made that the shorter."""
     began, used = time.perf_counter(), time.process_time()
-    for event in events:
-        intake.take(event)
-    intake.finish()
+    work()
     return min(time.perf_counter() - began, time.process_time() - used)
 
 
@@ -247,8 +284,10 @@ def _estimated(settings: Settings, costs: Costs, profile: Profile) -> Costs:
             megabytes=costs.megabytes + more,
         )
     added = bool(other.image_model) - bool(settings.image_model)
+    writers = uses_writer(other) - uses_writer(settings)
     return replace(
         costs,
+        consolidated_second=costs.consolidated_second * _WRITER_FACTOR**writers,
         new_view=costs.new_view * _IMAGE_MODEL_FACTOR**added,
         megabytes=costs.megabytes + added * _IMAGE_MODEL_MEGABYTES,
     )

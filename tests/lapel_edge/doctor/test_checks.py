@@ -1,6 +1,7 @@
 import json
 import os
 import time
+from dataclasses import replace
 
 import pytest
 from typer.testing import CliRunner
@@ -104,6 +105,15 @@ def test_the_largest_profile_with_room_is_recommended(speech_second, new_view, b
     every = speed.outlooks(Settings(), Costs(speech_second, 0.01, new_view, 0.05, 1000), board)
     assert speed.recommended(every).profile is expected
     assert every[1].keeps_up == (speech_second < 1)
+
+
+def test_consolidation_counts_in_the_day_and_costs_less_without_the_writer():
+    costs = Costs(0.5, 0.01, 4, 0.05, 1000)
+    _, before, _ = speed.outlooks(Settings(), costs, 2000)
+    small, standard, _ = speed.outlooks(Settings(), replace(costs, consolidated_second=4), 2000)
+    assert standard.hours == pytest.approx(before.hours + 4 * speed.SPEECH_HOURS)
+    assert before.keeps_up and not standard.keeps_up
+    assert 0 < small.costs.consolidated_second < 4
 
 
 def test_a_profile_that_would_change_nothing_is_not_recommended():
