@@ -3,8 +3,6 @@
 from enum import IntEnum
 from typing import cast
 
-import av
-
 from lapel_bridge.events import SAMPLE_RATE
 
 
@@ -32,6 +30,8 @@ _FORMATS = {
 
 class Decoder:
     def __init__(self, codec: Codec) -> None:
+        import av  # slow to import, and much that imports this package decodes nothing
+
         name, rate = _FORMATS[codec]
         self._context = cast(av.AudioCodecContext, av.CodecContext.create(name, "r"))
         self._context.sample_rate = rate
@@ -40,6 +40,8 @@ class Decoder:
 
     def decode(self, frame: bytes) -> bytes:
         """The samples of one whole frame, or none if it is not valid."""
+        import av
+
         if not frame:
             return b""  # FFmpeg would take an empty packet for the end of the stream
         try:

@@ -1,7 +1,6 @@
 """The hub's folders and its `settings.toml`."""
 
 import json
-import os
 import re
 import tomllib
 from datetime import time, timedelta, tzinfo
@@ -12,12 +11,12 @@ from typing import Annotated, Any
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-import platformdirs
 import tomli_w
 import tzlocal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from lapel.errors import SettingsError
+from lapel.system.files import default_home as default_home
 from lapel.system.files import write_private
 from lapel.system.loopback import is_loopback
 from lapel.types.kinds import SYNCED_KINDS, Kind
@@ -26,10 +25,6 @@ FILE_NAME = "settings.toml"
 ENGLISH_TEXT_MODEL = "Xenova/all-MiniLM-L6-v2"
 IMAGE_MODEL = "google/siglip-base-patch16-224"
 _LONGEST_TERM = 60
-
-
-def default_home() -> Path:
-    return Path(os.environ.get("LAPEL_HOME") or platformdirs.user_data_dir("lapel")).expanduser()
 
 
 class _Section(BaseModel):

@@ -54,6 +54,7 @@ SLOW = """
     lapel_cloud/test_talk.py
     lapel_cloud/test_tls.py
     lapel_cloud/web/test_oauth.py
+    lapel_edge/cli/test_start_up.py
     lapel_edge/capture/test_locked.py
     lapel_edge/cli/test_backups.py
     lapel_edge/cli/test_commands.py

@@ -2,7 +2,9 @@
 
 import os
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextvars import ContextVar
 from datetime import datetime, tzinfo
 from functools import partial
 from pathlib import Path
@@ -20,6 +22,8 @@ from lapel.types.inputs import CAPTURE_YEARS
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
 Id = Annotated[str, typer.Argument(help="A memory's id, as `list` and `search` show it.")]
 TIME_HELP = "ISO 8601, such as 2026-03-14T09:30; the wearer's local time unless it has an offset."
+
+_shared = ContextVar[Memory | None]("shared", default=None)
 
 
 def at_a_terminal() -> bool:
@@ -119,6 +123,21 @@ def open_memory(given: str | None = None) -> Memory:
     with suppress(LapelError):
         memory.audio.drop_expired()
     return memory
+
+
+def memory_to_read() -> AbstractContextManager[Memory]:
+    """The running hub's own, where that answers the command. Otherwise it opens one."""
+    return nullcontext(memory) if (memory := _shared.get()) is not None else open_memory()
+
+
+@contextmanager
+def shared_memory(memory: Memory) -> Iterator[None]:
+    """In this thread, `memory_to_read` gives this memory, and leaves it open."""
+    token = _shared.set(memory)
+    try:
+        yield
+    finally:
+        _shared.reset(token)
 
 
 def _catch_up(memory: Memory) -> None:

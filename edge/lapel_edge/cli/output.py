@@ -2,7 +2,9 @@
 
 import json
 import sys
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 from rich.console import Console
 from rich.text import Text
@@ -21,6 +23,7 @@ _COLOURS = {
     Kind.PROCEDURAL: "yellow",
     Kind.RESOURCE: "cyan",
 }
+_redirection = ContextVar[tuple[Console, Console] | None]("redirection", default=None)
 
 
 def plain(text: str, style: str = "") -> Text:
@@ -29,7 +32,18 @@ def plain(text: str, style: str = "") -> Text:
 
 def say(*parts: str | Text, err: bool = False) -> None:
     texts = (plain(part) if isinstance(part, str) else part for part in parts)
-    Console(stderr=err, highlight=False).print(*texts, soft_wrap=True)
+    console = consoles[err] if (consoles := _redirection.get()) else Console(stderr=err)
+    console.print(*texts, highlight=False, soft_wrap=True)
+
+
+@contextmanager
+def redirected(out: Console, err: Console) -> Iterator[None]:
+    """What this thread prints goes to these."""
+    token = _redirection.set((out, err))
+    try:
+        yield
+    finally:
+        _redirection.reset(token)
 
 
 def complain(message: str) -> None:
@@ -42,8 +56,9 @@ def warn(warnings: Iterable[str]) -> None:
 
 
 def print_json(value: object) -> None:
-    json.dump(value, sys.stdout, indent=2)
-    print()
+    file = consoles[0].file if (consoles := _redirection.get()) else sys.stdout
+    json.dump(value, file, indent=2)
+    print(file=file)
 
 
 def counted(count: int, noun: str) -> str:

@@ -13,7 +13,7 @@ from lapel.recall.filters import checked_kinds
 from lapel.system.files import write_private
 from lapel.types.display import shown
 from lapel.types.sightings import THUMBNAIL_TYPE
-from lapel_edge.cli.options import TIME_HELP, AsJson, Id, open_memory, parse_time
+from lapel_edge.cli.options import TIME_HELP, AsJson, Id, memory_to_read, open_memory, parse_time
 from lapel_edge.cli.output import (
     counted,
     likely_events,
@@ -47,7 +47,7 @@ def search(
     as_json: AsJson = False,
 ) -> None:
     """Find memories by their words and their meaning."""
-    with open_memory() as memory:
+    with memory_to_read() as memory:
         hits = memory.search(
             query,
             k,
@@ -73,7 +73,7 @@ def ask(
     as_json: AsJson = False,
 ) -> None:
     """Answer a question, with its sources."""
-    with open_memory() as memory:
+    with memory_to_read() as memory:
         answer = memory.ask(question)
         pictured = [source.id for source in answer.sources if memory.thumbnail(source.id)]
     if as_json:

@@ -16,6 +16,7 @@ from lapel.settings import default_home
 from lapel.store.keys import KeyFile
 from lapel_edge.capture.locked import LockedCapture
 from lapel_edge.cli.options import is_locked, key_file, open_memory
+from lapel_edge.cli.socket_server import answering_commands
 from lapel_edge.devices import registry
 from lapel_edge.service.hub import locked_hub, running_hub
 from lapel_edge.spool.lock import confirm_locked, is_asked_to_lock, sole_hub
@@ -175,6 +176,7 @@ def _run(
     with (
         listener.dup() as copy,
         running_hub(memory, listener=copy, tls=tls, hosts=server.hosts, locked=locked) as hub,
+        answering_commands(memory),
     ):
         _tell(f"The hub is at {hub.url}. `lapel login-link` opens its pages.")
         if tls and server.lan_names:

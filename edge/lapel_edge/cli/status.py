@@ -16,9 +16,8 @@ from lapel.store.quarantine import quarantine_warnings
 from lapel.types.kinds import SYNCED_KINDS
 from lapel_edge.cli.corrections import requests_as_json, requests_notice
 from lapel_edge.cli.mute import describe_mute, mute_as_json
-from lapel_edge.cli.options import AsJson, local_time, open_memory
+from lapel_edge.cli.options import AsJson, local_time, memory_to_read
 from lapel_edge.cli.output import counted, print_json, show_pairs
-from lapel_edge.doctor.checks import describe_reach
 
 if TYPE_CHECKING:
     from lapel_edge.spool.status import CaptureStatus, DeviceCaptureStatus
@@ -39,7 +38,7 @@ _PROTECTION = {
 @app.command()
 def status(as_json: AsJson = False) -> None:
     """Show the devices, what is stored and what is waiting, gaps, sync, the disk and backups."""
-    with open_memory() as memory:
+    with memory_to_read() as memory:
         show_status(memory, as_json)
 
 
@@ -155,6 +154,8 @@ def _store(memory: Memory) -> Pairs:
     if notice := requests_notice(memory):
         yield "Waiting", notice
     if settings.llm.url:
+        from lapel_edge.doctor.checks import describe_reach
+
         yield "LLM", f"{settings.llm.url}: {describe_reach(settings.llm)}"
     if filing.waiting:
         failure = f"; the last try failed, and will be repeated: {filing.error}"

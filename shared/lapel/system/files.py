@@ -5,6 +5,12 @@ import os
 import tempfile
 from pathlib import Path
 
+import platformdirs
+
+
+def default_home() -> Path:
+    return Path(os.environ.get("LAPEL_HOME") or platformdirs.user_data_dir("lapel")).expanduser()
+
 
 def write_private(path: Path, content: bytes) -> None:
     """Replace `path` in one step, with mode 0600, and return once that is on the disk."""
