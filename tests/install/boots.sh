@@ -145,7 +145,7 @@ unattended() {
     expect "the worker is confined" is_confined lapel-worker
     restart_cleanly lapel-worker
     expect "the worker is back after a restart" healthy 8601
-    typing add "The bicycle pump is in the shed."
+    typing remember "The bicycle pump is in the shed."
     typing sync
     expect "the worker takes a batch" cloud_has bicycle
     for unit in lapel lapel-cloud lapel-worker; do
