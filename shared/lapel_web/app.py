@@ -9,8 +9,10 @@ from starlette.types import Lifespan
 
 from lapel.memory import system_clock
 from lapel_web import rest
+from lapel_web.auth.form_receipts import LocalReceipts, Receipts
 from lapel_web.auth.read_log import LogReads
 from lapel_web.errors import handle_failures
+from lapel_web.idempotency import SubmitOnce, receipts_router
 from lapel_web.logins import Logins
 from lapel_web.pages import (
     commitments,
@@ -28,7 +30,6 @@ from lapel_web.pages import (
     today,
 )
 from lapel_web.rest import management
-from lapel_web.server.idempotency import LocalReceipts, Receipts, SubmitOnce, receipts_router
 from lapel_web.server.middleware import BodyLimit, SafeHeaders
 from lapel_web.server.rate_limit import RateLimit
 from lapel_web.views.assistants import Assistants

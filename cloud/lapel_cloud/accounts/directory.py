@@ -27,10 +27,10 @@ from lapel_cloud.backups.ledgers import keep_ledgers
 from lapel_cloud.storage import open_storage
 from lapel_cloud.storage.folder import KEY_FILE_VARIABLE, PASSPHRASE_VARIABLE
 from lapel_web import Account, login_url
+from lapel_web.auth.form_receipts import SharedReceipts
 from lapel_web.auth.login_links import password_url
 from lapel_web.auth.session_tokens import Purpose
 from lapel_web.logins import BaseLogins
-from lapel_web.server.idempotency import SharedReceipts
 
 __all__ = ["KEY_FILE_VARIABLE", "PASSPHRASE_VARIABLE", "Directory", "Usage"]
 

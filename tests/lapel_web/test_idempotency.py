@@ -14,8 +14,8 @@ from fastapi.testclient import TestClient
 
 from lapel_cloud.accounts.directory import Directory
 from lapel_web.app import bare_app
+from lapel_web.auth.form_receipts import KEPT, LocalReceipts
 from lapel_web.pages.render import templates
-from lapel_web.server.idempotency import KEPT, LocalReceipts
 from lapel_web.server.middleware import MAX_BODY
 
 FORM = {"once": "0" * 32}
