@@ -10,7 +10,7 @@ from lapel.errors import InputError
 from lapel.memory import Selection
 from lapel.privacy.gate import LONGEST_TALK, SILENCE
 from lapel.privacy.masks import mask_ref
-from lapel.types.inputs import Origin, Turn
+from lapel.types.inputs import Origin, Turn, after
 from lapel.types.kinds import EventType
 from lapel.types.records import Record, new_id
 from lapel_bridge import Audio, Frame
@@ -18,7 +18,6 @@ from lapel_edge.hearing import opus
 from lapel_edge.hearing.hints import hints
 from lapel_edge.hearing.listener import Listener
 from lapel_edge.hearing.speech import SpeechBatch
-from lapel_edge.hearing.utterances import after
 from lapel_edge.seeing.pictures import Picture, decode_frame
 from lapel_edge.seeing.watcher import FrameWatcher, SightingBatch
 from lapel_edge.voices.speakers import AttributedSpeech, SpeakerIdentifier

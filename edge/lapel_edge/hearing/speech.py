@@ -5,9 +5,10 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 
+from lapel.types.inputs import after
 from lapel_bridge import SAMPLE_RATE
 from lapel_edge.hearing.transcriber import Word, text_of
-from lapel_edge.hearing.utterances import Utterance, after
+from lapel_edge.hearing.utterances import Utterance
 from lapel_edge.hearing.vad import Samples
 
 _SLACK = 0.25  # seconds by which a word's time may be off

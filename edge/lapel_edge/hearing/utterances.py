@@ -7,6 +7,7 @@ from statistics import fmean
 
 import numpy as np
 
+from lapel.types.inputs import after
 from lapel_bridge import SAMPLE_RATE, Audio
 from lapel_edge.hearing.vad import STEP, Samples, VoiceDetector
 
@@ -199,8 +200,3 @@ class _Run:
 
 def _voiced_steps(chances: Sequence[float]) -> int:
     return sum(chance >= _STARTS for chance in chances)
-
-
-def after(moment: datetime, seconds: float) -> datetime:
-    """Add seconds by timestamp: a timedelta would go wrong on the night that the clocks change."""
-    return datetime.fromtimestamp(moment.timestamp() + seconds, moment.tzinfo)

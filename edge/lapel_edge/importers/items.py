@@ -8,7 +8,7 @@ from datetime import date, datetime
 from enum import StrEnum
 
 from lapel.text.word_lists import word_lists
-from lapel.types.inputs import ME, UNKNOWN
+from lapel.types.inputs import ME, UNKNOWN, after
 
 _SPEAKER = "|".join(word_lists(__file__, "labels")["speaker"].split())
 _NUMBERED = re.compile(rf"(?:(?:unknown[ _])?(?:{_SPEAKER})[ _-]?)?0*(\d{{1,6}})", re.IGNORECASE)
@@ -37,7 +37,7 @@ class ImportedLine:
         """None too if the file gives an end that cannot be right."""
         if self.offset is None or self.until is None or not 0 < self.until - self.offset < 3600:
             return None
-        return datetime.fromtimestamp(began.timestamp() + self.until - self.offset, began.tzinfo)
+        return after(began, self.until - self.offset)
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from lapel import Memory
+from lapel.types.inputs import after
 from lapel_bridge import Audio
 from lapel_edge.hearing.speech import SpeechBatch
 from lapel_edge.ingest.fingerprints import Fingerprint, Track
@@ -19,7 +20,6 @@ from lapel_edge.ingest.turn_spans import TurnSpans
 from lapel_edge.intake import Intake, Progress
 from lapel_edge.media.channels import Delays
 from lapel_edge.media.files import printable
-from lapel_edge.media.recordings import after
 from lapel_edge.voices.speakers import AttributedSpeech
 
 _GAP = 6.0

@@ -16,7 +16,7 @@ from lapel.errors import InputError
 from lapel.memory import Selection
 from lapel.privacy.drafts import MAX_TURN_LENGTH
 from lapel.revising import relabel
-from lapel.types.inputs import ME, Origin, Turn
+from lapel.types.inputs import ME, Origin, Turn, after
 from lapel.types.kinds import EventType
 from lapel.types.records import Record
 from lapel_bridge import Audio
@@ -28,7 +28,7 @@ from lapel_edge.ingest.outcome import ItemCounts
 from lapel_edge.ingest.receipts import LineReceipt, Receipts
 from lapel_edge.intake import Intake
 from lapel_edge.media.files import printable
-from lapel_edge.media.recordings import Recording, after
+from lapel_edge.media.recordings import Recording
 from lapel_edge.seeing.pictures import Picture, decode
 from lapel_edge.seeing.watcher import FrameWatcher
 

@@ -15,9 +15,9 @@ from itertools import chain
 from lapel import Memory
 from lapel.maintenance.file_updates import is_overruled
 from lapel.memory import Selection
+from lapel.types.inputs import after
 from lapel.types.kinds import EventType
 from lapel_edge.media.capture_time import CaptureTime, TimeSource
-from lapel_edge.media.recordings import after
 
 _HEAD_BYTES = 1024
 

@@ -22,11 +22,10 @@ from lapel.memory import Selection
 from lapel.privacy.masks import mask_ref
 from lapel.revising import relabel
 from lapel.text.spans import PLACEHOLDER
-from lapel.types.inputs import UNKNOWN
+from lapel.types.inputs import UNKNOWN, after
 from lapel.types.kinds import EventType
 from lapel.types.records import Record
 from lapel_edge.ingest.fingerprints import Duplicate, Fingerprint, Track, has_intact_turn
-from lapel_edge.media.recordings import after
 from lapel_edge.voices.print_store import is_unnamed
 from lapel_edge.voices.speakers import AttributedSpeech
 

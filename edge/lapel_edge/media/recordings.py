@@ -16,6 +16,7 @@ from av.container import InputContainer
 from av.stream import Discard, Disposition, Stream
 
 from lapel.errors import InputError
+from lapel.types.inputs import after
 from lapel_bridge import SAMPLE_RATE, Audio
 from lapel_edge.media.channels import SILENT, Block, Delays, Samples, side_by_side, to_mono
 from lapel_edge.seeing.pictures import MAX_PIXELS, Picture, check_size, upright_pixels
@@ -325,14 +326,6 @@ def is_cut_short(file: BinaryIO) -> bool:
         segments = page[header - 1]
         return len(page) < header + segments + sum(page[header : header + segments])
     return False
-
-
-def after(began: datetime, seconds: float) -> datetime:
-    # Adding a timedelta would go wrong across a change of the clocks.
-    try:
-        return datetime.fromtimestamp(began.timestamp() + seconds, began.tzinfo)
-    except (OverflowError, ValueError, OSError):
-        raise InputError("the recording's timestamps are damaged") from None
 
 
 def _open(file: BinaryIO) -> InputContainer:

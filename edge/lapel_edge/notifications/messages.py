@@ -19,7 +19,7 @@ from lapel.recall.answers.record.wording import counted
 from lapel.recall.brief import Brief
 from lapel.types.calendar import Event
 from lapel.types.display import readable, shown
-from lapel.types.inputs import ME
+from lapel.types.inputs import ME, after
 from lapel.types.kinds import EventType
 from lapel_edge.notifications.schedule import WEEKDAYS, Schedule
 
@@ -58,7 +58,7 @@ class Messages:
         """The most urgent first. `since` says when each kind began to be wanted."""
         schedule, now = self._schedule, self._now
         if schedule.brief:
-            until = datetime.fromtimestamp(now.timestamp() + 60 * schedule.brief + 1, now.tzinfo)
+            until = after(now, 60 * schedule.brief + 1)
             for event in self._events(until):
                 if event.start >= since["brief"] and _event_key(event) not in settled:
                     yield self._brief(event)

@@ -17,8 +17,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lapel.errors import ModelError
+from lapel.models.onnx_session import load_session
 from lapel.models.residency import resident
-from lapel.models.siglip import frugal_session
 from lapel_edge.seeing.pictures import Mask, Pixels, resized
 
 if TYPE_CHECKING:
@@ -217,5 +217,5 @@ def _alphabet() -> list[str]:
 def _session(stage: str) -> "InferenceSession":
     folder = Path(str(files("rapidocr"))) / "models"
     for path in sorted(folder.glob(f"*_{stage}_*.onnx")):
-        return frugal_session(path)
+        return load_session(path, f"{path} is damaged; reinstall rapidocr")
     raise ModelError(f"A text recognition model is missing from {folder}; reinstall rapidocr")

@@ -14,7 +14,6 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from datetime import datetime
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
@@ -26,6 +25,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
 from lapel import NewerVersionError
 from lapel.store.keys import seal, unseal
 from lapel.system.files import sync_folder
+from lapel.types.inputs import after
 from lapel_bridge import SAMPLE_RATE
 
 MAGIC = b"lapel spool \x01"
@@ -76,7 +76,7 @@ class SegmentHeader(BaseModel):
     """It is a piece of a burst, and is not read until the whole burst has been dated."""
 
     def later(self, seconds: float) -> "SegmentHeader":
-        at = datetime.fromtimestamp(self.at.timestamp() + seconds, self.at.tzinfo)
+        at = after(self.at, seconds)
         return self.model_copy(update={"at": at})
 
 

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from lapel.models.segmentation import FRAME
 from lapel.models.voice import Floats
+from lapel.types.inputs import after
 from lapel_bridge import SAMPLE_RATE
 from lapel_edge.hearing.commands import read_command
 from lapel_edge.hearing.speech import Speech
 from lapel_edge.hearing.transcriber import Word, text_of
-from lapel_edge.hearing.utterances import after
 from lapel_edge.voices.tracks import ACTIVE, FRAMES_A_SECOND
 
 _SENTENCE_END = re.compile(r"""[.?!…。？！]["'”’»)]*$""")

@@ -5,8 +5,9 @@ from typing import Protocol
 import numpy as np
 
 from lapel.models.cache import fetch
+from lapel.models.onnx_session import load_session
 from lapel.models.residency import resident
-from lapel.models.voice import SAMPLE_RATE, Floats, session_for
+from lapel.models.voice import SAMPLE_RATE, Floats
 
 SEGMENTATION_MODEL = "onnx-community/pyannote-segmentation-3.0"
 FRAME = 270
@@ -29,7 +30,9 @@ class Segmentation(Protocol):
 class Pyannote:
     def __init__(self) -> None:
         path = fetch(SEGMENTATION_MODEL, "onnx/model.onnx")
-        self._session = session_for(path, f"{path} is damaged: run `lapel models fetch`")
+        self._session = load_session(
+            path, f"{path} is damaged: run `lapel models fetch`", threads=1
+        )
 
     def speakers(self, samples: Floats) -> Floats:
         padded = np.pad(samples, (_REACH, _REACH + 2 * FRAME))[np.newaxis, np.newaxis]

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from lapel.errors import ModelError
 from lapel.models.cache import converted
+from lapel.models.onnx_session import load_session
 from lapel.models.residency import resident
 from lapel.types.vectors import Vector
 
@@ -70,14 +71,14 @@ def _unit(session: "InferenceSession", given: NDArray[Any]) -> Vector:
 
 @resident
 def _vision_tower(model: str) -> "InferenceSession":
-    return frugal_session(prepare(model) / "vision_model.onnx")
+    return _tower(prepare(model) / "vision_model.onnx")
 
 
 @resident
 def _text_tower(model: str) -> tuple["InferenceSession", "Tokenizer"]:
     from tokenizers import Tokenizer
 
-    session = frugal_session(prepare(model) / "text_model.onnx")
+    session = _tower(prepare(model) / "text_model.onnx")
     tokenizer = Tokenizer.from_file(str(prepare(model) / "tokenizer.json"))
     length = session.get_inputs()[0].shape[-1]
     # It was trained on texts padded to full length, with no mask, and pools the last position.
@@ -86,20 +87,8 @@ def _text_tower(model: str) -> tuple["InferenceSession", "Tokenizer"]:
     return session, tokenizer
 
 
-def frugal_session(file: Path) -> "InferenceSession":
-    """A session that keeps no working memory and no spinning thread between pictures."""
-    import onnxruntime
-    from onnxruntime.capi import onnxruntime_pybind11_state as errors
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 4
-    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    try:
-        return onnxruntime.InferenceSession(file, options, ["CPUExecutionProvider"])
-    except (errors.Fail, errors.NoSuchFile, errors.InvalidProtobuf, errors.RuntimeException) as e:
-        raise ModelError(f"The model in {file.parent} is damaged; delete that folder") from e
+def _tower(file: Path) -> "InferenceSession":
+    return load_session(file, f"The model in {file.parent} is damaged; delete that folder")
 
 
 def _convert(model: str, folder: Path) -> None:

@@ -2,13 +2,13 @@
 
 from functools import cache
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lapel.errors import ModelError
 from lapel.models.cache import converted
+from lapel.models.onnx_session import load_session
 from lapel.models.residency import resident
 
 Floats = NDArray[np.float32]
@@ -36,7 +36,8 @@ class VoiceEncoder(Protocol):
 
 class Ge2e:
     def __init__(self, path: Path) -> None:
-        self._session = session_for(path, f"The voice model is damaged: delete {path.parent}")
+        advice = f"The voice model is damaged: delete {path.parent}"
+        self._session = load_session(path, advice, threads=1)  # its steps are too small to share
 
     def spectrum(self, samples: Floats) -> Floats:
         return spectrum(samples)
@@ -48,18 +49,6 @@ class Ge2e:
 @resident
 def load_voice_encoder() -> Ge2e:
     return Ge2e(converted(_MODEL, "onnx", _convert) / _FILE_NAME)
-
-
-def session_for(path: Path, if_unreadable: str) -> Any:
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # the steps of these models are too small to share out
-    try:
-        return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
-    except Exception as error:  # the runtime's errors share no narrower class
-        raise ModelError(if_unreadable) from error
 
 
 def _convert(folder: Path) -> None:

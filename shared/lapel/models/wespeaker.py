@@ -7,8 +7,9 @@ import numpy as np
 
 from lapel.errors import ModelError
 from lapel.models.cache import find_first
+from lapel.models.onnx_session import load_session
 from lapel.models.residency import resident
-from lapel.models.voice import HOP, PRINT_SIZE, SAMPLE_RATE, Floats, session_for, unit
+from lapel.models.voice import HOP, PRINT_SIZE, SAMPLE_RATE, Floats, unit
 
 _FILES = ("model.onnx", "onnx/model.onnx")
 _BANDS, _WINDOW, _FFT, _LOWEST_HERTZ, _PREEMPHASIS = 80, 400, 512, 20, 0.97
@@ -20,7 +21,7 @@ class WeSpeaker:
         path = find_first(model, _FILES)
         if path is None:
             raise ModelError(f"The voice model {model} has no file {_FILES[0]}")
-        self._session = session_for(path, f"{path} is not an ONNX model")
+        self._session = load_session(path, f"{path} is not an ONNX model", threads=1)
         given = self._session.get_inputs()
         if len(given) != 1 or given[0].shape[2:] != [_BANDS]:
             raise ModelError(f"The voice model {model} must take frames of {_BANDS} mel bands")

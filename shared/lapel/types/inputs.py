@@ -6,6 +6,8 @@ from datetime import datetime
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
+from lapel.errors import InputError
+
 if TYPE_CHECKING:
     from lapel.types.vectors import Vector
 
@@ -110,3 +112,11 @@ class Document:
     speaker: str | None = None
     at: datetime | None = None
     ref: str | None = None
+
+
+def after(moment: datetime, seconds: float) -> datetime:
+    """Add seconds by timestamp: a timedelta would go wrong on the night that the clocks change."""
+    try:
+        return datetime.fromtimestamp(moment.timestamp() + seconds, moment.tzinfo)
+    except (OverflowError, ValueError, OSError):
+        raise InputError("the timestamps are damaged: one is out of range") from None

@@ -9,6 +9,7 @@ from itertools import count
 from pathlib import Path
 
 from lapel import InputError
+from lapel.types.inputs import after
 from lapel_bridge import SAMPLE_RATE
 from lapel_sim.playback import Cue, Sound, joined, paced
 from lapel_sim.players.link import LossyLink
@@ -28,7 +29,7 @@ def write_files(
         folder.mkdir(parents=True, exist_ok=True)
         for cue in paced(joined(played, _LONGEST_TAKE), speed):
             content, suffix = (_wav(cue), "wav") if isinstance(cue, Sound) else (cue.jpeg, "jpg")
-            at = datetime.fromtimestamp(began.timestamp() + cue.offset, began.tzinfo)
+            at = after(began, cue.offset)
             with _new_path(folder, at, suffix).open("xb", buffering=0) as file:
                 file.write(content[: len(content) // 2])
                 if link.drop_every and cue.end - since_drop >= link.drop_every:

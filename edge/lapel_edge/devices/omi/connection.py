@@ -12,6 +12,7 @@ from functools import partial
 
 from bleak import BleakClient
 
+from lapel.types.inputs import after
 from lapel_bridge import Audio, Codec, OmiLink, gatt
 from lapel_bridge.gatt import Button, Gesture
 from lapel_edge.devices.interface import DeviceError, Feed
@@ -88,9 +89,7 @@ class OmiConnection:
 
     def _note_hole_before(self, audio: Audio, after_loss: bool) -> None:
         since = self._heard_until
-        self._heard_until = datetime.fromtimestamp(
-            audio.at.timestamp() + audio.seconds, audio.at.tzinfo
-        )
+        self._heard_until = after(audio.at, audio.seconds)
         # With no loss, a pause is only the microphone asleep.
         if since and after_loss and audio.at.timestamp() - since.timestamp() >= _SHORTEST_GAP:
             self._submit(partial(self._feed.missed, since, audio.at, "Bluetooth lost packets"))
