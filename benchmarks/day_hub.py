@@ -43,7 +43,7 @@ class HubProcess:
         self._process = self._start()
 
     def kill(self, *, restart: bool = True) -> None:
-        self.bytes_written += self._counter("io", "write_bytes")
+        self.bytes_written += process_counter("io", "write_bytes", self._process.pid)
         self._process.kill()
         self._process.communicate()
         if restart:
@@ -58,15 +58,17 @@ class HubProcess:
         print(file=self._process.stdin, flush=True)
         await asyncio.to_thread(self._process.stdout.readline)
         self.check_alive()
-        return self._counter("status", "VmRSS") / 1000
+        return process_counter("status", "VmRSS", self._process.pid) / 1000
 
     def _start(self) -> subprocess.Popen:
         command = [sys.executable, __file__, self._folder]
         return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
-    def _counter(self, file: str, name: str) -> int:
-        text = Path(f"/proc/{self._process.pid}/{file}").read_text()
-        return int(re.search(rf"^{name}:\s*(\d+)", text, re.MULTILINE)[1])
+
+def process_counter(file: str, name: str, pid: int | str = "self") -> int:
+    """0 if it is missing, as the sizes are once a process has ended."""
+    found = re.search(rf"^{name}:\s*(\d+)", Path(f"/proc/{pid}/{file}").read_text(), re.MULTILINE)
+    return int(found[1]) if found else 0
 
 
 def serve(folder: Path) -> None:
