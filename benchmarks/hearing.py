@@ -4,7 +4,8 @@
 
 SPEECH is a folder with a `manifest.jsonl`, each line of which has a clip's `file` and `text`.
 Lapel's figures are of stored turns: a word that the gate masks counts as an error, and the time
-includes voices and filing. Loading a model is left out on both sides.
+includes voices and filing. Loading a model is left out on both sides, and so is consolidation,
+which `benchmarks.week` times.
 
 clean     `ingest` of the clips
 opus      the same through Opus at 32 kbit/s
@@ -26,6 +27,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from itertools import islice
 from pathlib import Path
 
 import av
@@ -136,7 +138,7 @@ def warm_memory(warming: Clip) -> Iterator[Memory]:
 def measure_ingest(clips: list[Clip]) -> Score:
     with warm_memory(min(clips, key=lambda clip: clip.seconds)) as memory:
         began, texts = time.process_time(), {}
-        for outcome in ingest(memory, [clip.path for clip in clips]):
+        for outcome in islice(ingest(memory, [clip.path for clip in clips]), len(clips)):
             if outcome.error:
                 raise SystemExit(outcome.error)
             texts[outcome.path] = " ".join(record.text for record in outcome.records)

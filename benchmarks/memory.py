@@ -131,8 +131,8 @@ def main() -> None:
     clips = some(arguments.speech, (".flac", ".wav", ".opus"), CLIPS)
     pictures = [p for each in arguments.pictures for p in some(each, (".jpg",), PICTURES_A_FOLDER)]
 
-    row("audio alone (target 700)", hear, clips)
-    row("everything (target 1,400)", everything, clips, pictures)
+    row("audio alone (target 500)", hear, clips)
+    row("everything (target 1,200)", everything, clips, pictures)
     with tempfile.TemporaryDirectory() as scratch:
         if arguments.hours:
             short, long = (

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from lapel.errors import ModelError, SettingsError
 from lapel.models.cache import converted
-from lapel.models.residency import resident
+from lapel.models.residency import resident, return_free_memory
 from lapel.models.whisper import whisper_folder
 from lapel_bridge import SAMPLE_RATE
 from lapel_edge.hearing.vad import Samples
@@ -123,6 +123,7 @@ class Transcriber:
             own = self._encode(window, min(WINDOW, max(_SHORTEST_WINDOW, seconds + ENDING)))
             encoding[: len(own)] = own
         most = min(_MOST_TOKENS, math.ceil(_MOST_TOKENS_A_SECOND * (max(lengths) + ENDING)))
+        return_free_memory()  # or the decoder's peak comes on top of what the encoder has freed
         results = self._generate(encodings, options, most)
         transcripts = []
         for result, encoding, seconds in zip(results, encodings, lengths, strict=True):

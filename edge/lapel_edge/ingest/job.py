@@ -9,6 +9,7 @@ from pathlib import Path
 
 from lapel import Memory
 from lapel.errors import InputError
+from lapel.models.residency import share_one_heap
 from lapel.revising import checked_speaker
 from lapel.types.inputs import ME
 from lapel_bridge import Audio
@@ -34,7 +35,6 @@ from lapel_edge.media.files import (
     text_file,
 )
 from lapel_edge.media.folders import UnreadableFolder, files_under
-from lapel_edge.seeing.similarity import ViewSignature
 
 _MOST_UNREPORTED = 200
 _UNCLEAR = "too dark or blurred to keep"
@@ -96,6 +96,7 @@ def ingest(
     files = _with_attachments([each for path in given for each in _listed(path)])
     labels = [checked_speaker(label) for label in ([me] if isinstance(me, str) else me)]
     job = _Job(memory, SpeakerOptions(speaker or None, labels), at, again, order, on_advance)
+    share_one_heap()
     memory.catch_up()
     only_exports = bool(files)
     for index, file in enumerate(files):
@@ -246,6 +247,8 @@ class _Job:
         if (Track.SEEN if in_folder else Track.KEPT) in fingerprint.before:
             outcome.notes.append(TAKEN_BEFORE)
             return
+        from lapel_edge.seeing.similarity import ViewSignature  # it loads OpenCV
+
         picture = replace(file, captured=fingerprint.captured).picture()
         if not ViewSignature(picture.pixels).clarity.usable:
             outcome.notes.append(_UNCLEAR)

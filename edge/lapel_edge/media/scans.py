@@ -11,7 +11,6 @@ import pypdfium2 as pdfium
 from pypdfium2 import raw
 
 from lapel.errors import InputError
-from lapel_edge.seeing.ocr import read_page
 from lapel_edge.seeing.pictures import LONGEST_SIDE, Pixels, check_size
 
 MAX_SCANNED_PAGES = 200
@@ -25,6 +24,8 @@ _PDFIUM = threading.Lock()  # it is not thread-safe, even for different document
 
 def with_scanned_text(file: BinaryIO, texts: Sequence[str]) -> list[str]:
     """Each page's text, followed by what only its pictures say."""
+    from lapel_edge.seeing.ocr import read_page  # it loads OpenCV
+
     file.seek(0)
     pages = list(texts)
     try:

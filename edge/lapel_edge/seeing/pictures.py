@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import BinaryIO
 
-import cv2
 import numpy as np
 import pi_heif
 from numpy.typing import NDArray
@@ -96,6 +95,8 @@ def decode_frame(frame: Frame) -> Picture:
 
 
 def resized(pixels: Pixels, width: int, height: int) -> Pixels:
+    import cv2  # 16 MB, which a hub without a camera never needs
+
     method = cv2.INTER_AREA if height < len(pixels) else cv2.INTER_LINEAR
     return np.asarray(cv2.resize(pixels, (max(1, width), max(1, height)), interpolation=method))
 

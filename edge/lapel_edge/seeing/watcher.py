@@ -2,15 +2,17 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from functools import partial
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 from lapel.models.siglip import if_available, picture_vector
 from lapel.models.siglip_labels import load_vocabulary
 from lapel.settings import Settings
 from lapel.types.inputs import ImageVector, Sighting
-from lapel_edge.seeing.dedup import Kept, RecentViews
-from lapel_edge.seeing.ocr import read_codes, read_text
 from lapel_edge.seeing.pictures import Mask, Picture, Pixels, thumbnail
+
+if TYPE_CHECKING:
+    from lapel_edge.seeing.dedup import Kept, RecentViews
 
 _BATCH = 20
 _LONGEST_WAIT = timedelta(minutes=1)
@@ -36,13 +38,18 @@ class FrameWatcher:
 
     def __init__(self, settings: Settings) -> None:
         self._model = settings.image_model
-        self._views = RecentViews(_read)
         self._sightings: list[Sighting] = []
         self._frames = 0
         self._batch: _Start | None = None
         """The oldest frame that is not accounted for."""
         self._run: _Start | None = None
         """The first frame of the view that may yet get a sharper one."""
+
+    @cached_property
+    def _views(self) -> "RecentViews":
+        from lapel_edge.seeing.dedup import RecentViews  # it loads OpenCV
+
+        return RecentViews(_read)
 
     def look(self, picture: Picture, ref: str | None = None) -> list[SightingBatch]:
         opens, ended = self._views.look(picture, ref)
@@ -59,7 +66,8 @@ class FrameWatcher:
 
     def flush(self) -> list[SightingBatch]:
         """Account for every frame. More may follow, and are still compared with these."""
-        self._describe(self._views.close())
+        if self._frames:
+            self._describe(self._views.close())
         self._run = None
         return self._account(None)
 
@@ -72,7 +80,7 @@ class FrameWatcher:
         self._sightings, self._batch = [], until
         return [seen]
 
-    def _describe(self, kept: Kept | None) -> None:
+    def _describe(self, kept: "Kept | None") -> None:
         if kept is None:
             return
         pixels, model = kept.picture.pixels, self._model
@@ -83,6 +91,8 @@ class FrameWatcher:
 
 
 def _read(pixels: Pixels, where: Mask | None) -> str:
+    from lapel_edge.seeing.ocr import read_codes, read_text
+
     codes = (f"QR code: {each}" for each in read_codes(pixels))
     return "\n".join(filter(None, [read_text(pixels, where), *codes]))
 

@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from lapel import LapelError, Memory
+from lapel.models.residency import share_one_heap
 from lapel.store.home import shared_lock
 from lapel_edge.calendars.subscriptions import Subscriptions
 from lapel_edge.capture.http_feed import HttpFeeds
@@ -99,6 +100,7 @@ def running_hub(
 
     On leaving, all capture is durable. What is not in memory yet is taken in at the next start.
     """
+    share_one_heap()
     with ExitStack() as stack:
         if locked is None:
             stack.enter_context(sole_hub(memory.home))

@@ -15,7 +15,7 @@ from typing import Any, ParamSpec, TypeVar, cast
 _Arguments = ParamSpec("_Arguments")
 _Model = TypeVar("_Model")
 
-_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # mallopt(3)
+_TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8  # mallopt(3)
 
 
 @dataclass(slots=True)
@@ -74,6 +74,17 @@ def return_free_memory() -> None:
         glibc.malloc_trim(0)
 
 
+def share_one_heap() -> None:
+    """For a process that runs models in turn. Call it before it starts threads.
+
+    glibc gives each thread a heap of its own, where no other model can reuse what one has freed.
+    Those heaps are also too small for Whisper, whose every layer then faults its pages in anew.
+    """
+    if glibc := _glibc():
+        glibc.mallopt(_ARENA_MAX, 1)
+        _set_thresholds(glibc)
+
+
 @contextmanager
 def _shrinking_heaps() -> Iterator[None]:
     """Makes glibc shrink heaps on every free. `malloc_trim` cannot shrink other threads' heaps."""
@@ -81,9 +92,13 @@ def _shrinking_heaps() -> Iterator[None]:
         glibc.mallopt(_TRIM_THRESHOLD, 0)
     yield
     if glibc:
-        # Setting one threshold turns off glibc's tuning of both, so set both to typical values.
-        glibc.mallopt(_MMAP_THRESHOLD, 32 * 2**20)
-        glibc.mallopt(_TRIM_THRESHOLD, 64 * 2**20)
+        _set_thresholds(glibc)
+
+
+def _set_thresholds(glibc: ctypes.CDLL) -> None:
+    """Setting one turns off glibc's tuning of both."""
+    glibc.mallopt(_MMAP_THRESHOLD, 32 * 2**20)
+    glibc.mallopt(_TRIM_THRESHOLD, 128 * 2**20)
 
 
 @cache

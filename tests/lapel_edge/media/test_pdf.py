@@ -89,7 +89,7 @@ def test_scanned_pages_are_read_in_their_place_and_no_text_twice(tmp_path):
 
 
 def test_too_many_scanned_pages_are_refused_before_any_is_read(memory, tmp_path, monkeypatch):
-    monkeypatch.setattr(scans, "read_page", None)
+    monkeypatch.setattr("lapel_edge.seeing.ocr.read_page", None)
     writer, page = PdfWriter(), scan(tmp_path / "a.pdf", "Hello")
     for _ in range(scans.MAX_SCANNED_PAGES + 1):
         writer.add_page(page)

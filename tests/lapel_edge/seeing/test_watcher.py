@@ -1,6 +1,8 @@
 import io
 import random
 import struct
+import subprocess
+import sys
 import zlib
 from datetime import UTC, datetime, timedelta
 
@@ -105,8 +107,19 @@ def test_a_minute_of_frames_is_accounted_for_up_to_the_open_run(watcher):
     assert told == [[], [], [], [(["0"], 2)], [], [(["3"], 3)], [], [([], 1)], []]
 
 
+def test_a_hub_that_sees_nothing_does_not_load_opencv():
+    code = (
+        "import sys, lapel_edge.ingest, lapel_edge.service.hub;"
+        "from lapel.settings import Settings;"
+        "from lapel_edge.seeing.watcher import FrameWatcher;"
+        "FrameWatcher(Settings()).flush();"
+        "sys.exit('cv2' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
 def test_twenty_sightings_make_a_batch(watcher, monkeypatch):
-    monkeypatch.setattr("lapel_edge.seeing.watcher.read_text", lambda pixels, where: "")
+    monkeypatch.setattr("lapel_edge.seeing.ocr.read_text", lambda pixels, where: "")
     frames = pictures((room(str(seed)) for seed in range(21)), apart=1)
     (seen,) = [seen for picture in frames for seen in watcher.look(picture)]
     assert (len(seen.sightings), seen.frames) == (20, 20)
