@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from lapel.errors import ModelError
 from lapel.models.cache import fetch
+from lapel.models.onnx_session import load_session
 from lapel.models.residency import resident
 
 if TYPE_CHECKING:
@@ -77,17 +77,6 @@ def _tokenizer(model: str, max_pieces: int) -> "Tokenizer":
 @resident
 def _session(file: Path, threads: int) -> tuple["InferenceSession", list[str]]:
     """The ONNX session, and the names of its inputs."""
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    # A plan of its buffers serves only texts of one length, and costs more than it saves.
-    options.enable_mem_pattern = False
-    # Spinning threads would take the cores that Whisper needs.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    try:
-        session = onnxruntime.InferenceSession(file, options, ["CPUExecutionProvider"])
-    except Exception as error:  # the runtime's errors share no narrower class
-        raise ModelError(f"The model {file} does not load: run `lapel models fetch`") from error
+    fault = f"The model {file} does not load: run `lapel models fetch`"
+    session = load_session(file, fault, threads=threads)
     return session, [each.name for each in session.get_inputs()]
