@@ -14,7 +14,9 @@ def events(memory, event_type):
 
 
 def test_the_exports_are_what_the_package_lists():
-    public = {n for n, v in vars(lapel).items() if isinstance(v, type) and not n.startswith("_")}
+    public = {
+        n for n in dir(lapel) if not n.startswith("_") and isinstance(getattr(lapel, n), type)
+    }
     assert public == set(lapel.__all__)
 
 

@@ -51,7 +51,7 @@ def _on_the_hub(system: DemoSystem, expect: Expectations) -> Iterator[DemoCheck]
 
     old, new = expect.change.outdated, expect.change.current
     current = hub.records(Kind.SEMANTIC)
-    retired = [fact for fact in hub.records(Kind.SEMANTIC, outdated=True) if fact.outdated]
+    retired = [fact for fact in hub.records(Kind.SEMANTIC, outdated=True) if fact.replaced_by]
     replaced = _holds(retired, old) and _holds(current, new) and not _holds(current, old)
     yield DemoCheck(
         f"{new} replaced {old}, and nothing else was retired", replaced and len(retired) == 1

@@ -93,6 +93,7 @@ def test_a_secret_plays_once_for_the_password_and_is_on_record(owner, memory, sa
     (sound,) = re.findall(r'base64,([^"]+)', played.text)
     assert b64decode(sound) == memory.store.audio.opus(said[1].id)
     assert [each.id for each in memory.vault.reveals()] == [entry.id]
+    owner.get(re.search(r"/shown/\w+", played.text)[0])  # as a browser does once it has the page
     reloaded = owner.post(address, content=played.request.content, headers=played.request.headers)
     assert reloaded.status_code == 400 and "<audio" not in reloaded.text
 
@@ -113,7 +114,7 @@ def test_each_page_plays_in_a_browser(open_page, site, memory, owner, said):
     expect(last).to_have_attribute("aria-current", "true")
     last.click()
     expect(page.locator(".play[aria-current]")).to_have_count(0)
-    follow(page, "Ana lives in Porto.")
+    page.goto(f"{site}/memories/{said[0].id}")
     assert plays(page)
     follow(page, "Edit")
     expect(page.get_by_role("main")).to_contain_text("erases this turn's audio")

@@ -62,7 +62,7 @@ FILL_IN = """(button, typed) => {
         if (field.type === "password") field.value = typed.password;
         else if (field.name === "person") field.value = "Marlowe"; // no other form changes them
         else if (field.name in typed && field.type !== "hidden") field.value = typed[field.name];
-        else if (field.required && !field.value) field.value = "x";
+        else if (field.required && !field.value && field.type !== "file") field.value = "x";
     }
     form.noValidate = true;
     button.scrollIntoView({block: "center", behavior: "instant"});

@@ -35,7 +35,7 @@ function request(path, query, body, onProgress) {
     };
     call.onloadend = () => {
       clearTimeout(timer);
-      if (call.responseURL.endsWith("/login")) reject(new Refusal(401));
+      if (call.responseURL && new URL(call.responseURL).pathname === "/login") reject(new Refusal(401));
       else if (call.status >= 200 && call.status < 300) resolve(call.response);
       else reject(new Refusal(call.status, call.response?.detail));
     };
