@@ -6,7 +6,8 @@ It needs `pip install mem0ai`. Mem0 uses its embedded store and Lapel's embedder
 turn verbatim (`infer=False`). Its keyword search needs `fastembed` and its entities need spaCy;
 without them it compares vectors alone. The two take turns, so that any other load slows both.
 If the file has too few turns, its conversations are held again in later years.
-Consolidation, which Mem0's verbatim add does not do, is timed last, with its models' loading.
+Consolidation, which Mem0's verbatim add does not do, is timed last: on the first 200 turns, with
+its models' loading.
 """
 
 import argparse
@@ -30,6 +31,7 @@ from lapel.models.embedder import Embedder
 from lapel.settings import ENGLISH_TEXT_MODEL
 
 _USER = "wearer"
+_CONSOLIDATED = 200  # turns
 
 
 @dataclass(slots=True)
@@ -131,10 +133,13 @@ def main() -> None:
         print(f"{'':21}    Lapel     Mem0  Mem0/Lapel")
         for name, (one, another) in rows.items():
             print(f"{name:21} {one:8.2f} {another:8.2f} {another / one:11.2f}", flush=True)
-        with Memory.open(home) as memory:
+        sample = min(turns, _CONSOLIDATED)
+        with Memory.open(Path(temporary, "sample")) as memory:
+            for session in sessions(conversations, sample):
+                memory.add(session)
             reading.time(memory.consolidate)
-    print(f"{'consolidate, turns/s':21} {turns / sum(reading.wall):8.2f}")
-    print(f"{'consolidate, CPU ms':21} {1000 * sum(reading.cpu) / turns:8.2f}")
+    print(f"{'consolidate, turns/s':21} {sample / sum(reading.wall):8.2f}")
+    print(f"{'consolidate, CPU ms':21} {1000 * sum(reading.cpu) / sample:8.2f}")
 
 
 if __name__ == "__main__":
