@@ -71,6 +71,3 @@ if not TYPE_CHECKING:  # or a type checker would accept any name
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})
-
-    def __dir__() -> list[str]:
-        return sorted({*globals(), *_DEFINED_IN})
